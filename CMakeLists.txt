@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(iskra VERSION 0.1.0 LANGUAGES CXX)
+
+option(ISKRA_BUILD_TESTS "Build Iskra's tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(ISKRA_BUILD_EXAMPLES "Build Iskra's examples" ${PROJECT_IS_TOP_LEVEL})
+option(ISKRA_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" ${PROJECT_IS_TOP_LEVEL})
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(actors)
+add_subdirectory(rpc)
+add_subdirectory(scheduler)
+add_subdirectory(runtime)
+
+add_library(iskra INTERFACE)
+add_library(iskra::iskra ALIAS iskra)
+target_link_libraries(iskra INTERFACE iskra_runtime)
+
+if(ISKRA_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(ISKRA_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

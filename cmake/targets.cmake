@@ -1,0 +1,27 @@
+function(iskra_warnings target)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  # Designated initialisers leave fields out on purpose.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wno-missing-field-initializers
+    $<$<BOOL:${ISKRA_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()
+
+# The static library iskra_<layer>, from the current folder's include/ and src/.
+function(iskra_add_layer layer)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+  add_library(iskra_${layer} STATIC ${sources})
+  add_library(iskra::${layer} ALIAS iskra_${layer})
+  set_target_properties(iskra_${layer} PROPERTIES EXPORT_NAME ${layer})
+  target_compile_features(iskra_${layer} PUBLIC cxx_std_20)
+  target_include_directories(iskra_${layer}
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE src)
+  target_link_libraries(iskra_${layer} PRIVATE fmt::fmt)
+  iskra_warnings(iskra_${layer})
+endfunction()
+
+# iskra_add_program(NAME SOURCE...): an executable in bin/. The caller links it.
+function(iskra_add_program name)
+  add_executable(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  iskra_warnings(${name})
+endfunction()

@@ -1,0 +1,1 @@
+#include <iskra/base/bytes.hpp>

@@ -1,0 +1,1 @@
+#include <iskra/scheduler/lineage.hpp>

@@ -1,0 +1,2 @@
+iskra_add_layer(scheduler)
+target_link_libraries(iskra_scheduler PUBLIC iskra_rpc)
