@@ -3,6 +3,7 @@ find_package(doctest REQUIRED)
 add_library(doctest_main OBJECT support/doctest_main.cpp)
 target_link_libraries(doctest_main PUBLIC doctest::doctest)
 target_compile_features(doctest_main PUBLIC cxx_std_20)
+iskra_warnings(doctest_main)
 target_compile_definitions(doctest_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_include_directories(doctest_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
