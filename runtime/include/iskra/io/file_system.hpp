@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace iskra {
+
+struct FileStatus {
+  std::string path;
+  std::uint64_t size = 0;  ///< In bytes; 0 for a directory.
+  bool is_directory = false;
+
+  friend bool operator==(const FileStatus&, const FileStatus&) = default;
+};
+
+/// An open file. Any number of threads may read it at once.
+class ReadableFile {
+ public:
+  virtual ~ReadableFile() = default;
+
+  virtual std::uint64_t size() const = 0;
+
+  /// Reads from `offset` and returns how many bytes came: fewer than asked only at the end of the file.
+  virtual std::size_t read_at(std::uint64_t offset, std::span<char> into) const = 0;
+};
+
+/// A file that grows at its end, for one thread at a time. It has no buffer, so append large pieces.
+class WritableFile {
+ public:
+  /// Closes the file without reporting errors.
+  virtual ~WritableFile() = default;
+
+  virtual void append(std::string_view bytes) = 0;
+
+  /// Returns once what was appended would survive a crash of the machine.
+  virtual void sync() = 0;
+
+  /// Reports the errors that a store holds back until the end. No other call may follow.
+  virtual void close() = 0;
+};
+
+/// The one way to files, scratch included, so that a simulation or a test can fill or break a disk.
+///
+/// Thread-safe. Paths are separated by '/'. A call that fails throws an Error that names the path, of the
+/// kind `not_found`, `already_exists` or `io`.
+class FileSystem {
+ public:
+  virtual ~FileSystem() = default;
+
+  /// The form of a user's path that means the same in every process of the application.
+  virtual std::string absolute(const std::string& path) = 0;
+
+  /// Follows symbolic links. Empty if nothing is there.
+  virtual std::optional<FileStatus> status(const std::string& path) = 0;
+
+  /// The entries of a directory, sorted bytewise by path, each of which starts with `directory`.
+  virtual std::vector<FileStatus> list(const std::string& directory) = 0;
+
+  virtual std::unique_ptr<ReadableFile> open(const std::string& path) = 0;
+
+  /// Makes an empty file, in place of any that was there. Its directory must exist.
+  virtual std::unique_ptr<WritableFile> create(const std::string& path) = 0;
+
+  /// As `create`, but keeps what an existing file holds.
+  virtual std::unique_ptr<WritableFile> open_to_append(const std::string& path) = 0;
+
+  /// Makes one directory, whose parent must exist. False if the name is taken, so it can serve as a claim.
+  virtual bool create_directory(const std::string& path) = 0;
+
+  /// Moves a file or a directory in one step. A file replaces a file; the directory of `to` must exist.
+  virtual void rename(const std::string& from, const std::string& to) = 0;
+
+  /// Removes a file, or a directory with all it holds; of a symbolic link, the link. False if nothing was
+  /// there.
+  virtual bool remove(const std::string& path) = 0;
+
+  /// Returns once the names made, moved or removed in `directory` would survive a crash of the machine.
+  virtual void sync_directory(const std::string& directory) = 0;
+
+  /// Makes a directory and the parents that it lacks.
+  void create_directories(const std::string& path);
+
+  std::string read_file(const std::string& path);
+
+  /// Creates, writes and closes a file, without a sync.
+  void write_file(const std::string& path, std::string_view content);
+};
+
+/// The operating system's files, which `absolute` also accepts as `file:` URLs. It has no state, so any
+/// number may exist.
+std::shared_ptr<FileSystem> local_file_system();
+
+std::string join_path(std::string_view directory, std::string_view name);
+
+/// What follows the last '/', as a view into `path`.
+std::string_view file_name(std::string_view path);
+
+/// What precedes the last '/', as a view into `path`: "/" for "/a", and "." if there is no '/'.
+std::string_view parent_path(std::string_view path);
+
+}  // namespace iskra
