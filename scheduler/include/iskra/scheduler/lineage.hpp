@@ -14,6 +14,10 @@ namespace iskra {
 using RddId = int;
 using ShuffleId = int;
 
+/// Names one generation of an RDD's cached partitions. An RDD gets a new one when what was cached may no
+/// longer be used, so that an old block is never found again, however late its removal arrives.
+using CacheId = int;
+
 /// What a second computation of a partition may change, from least to most.
 enum class Determinism : std::uint8_t {
   repeatable,     ///< The same records in the same order.
@@ -63,6 +67,7 @@ struct RddDescription {
   Determinism determinism = Determinism::repeatable;
   StorageLevel storage = StorageLevel::none;
   Bytes computation;
+  CacheId cache = -1;  ///< Set by the scheduler in a StageLineage: the key to cache partitions under.
 };
 
 /// An RDD and all its ancestors, each once, in rising id order. So parents come before their

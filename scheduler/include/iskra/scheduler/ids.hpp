@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+
+namespace iskra {
+
+using JobId = int;
+using StageId = int;
+
+/// Names one attempt of one task; unique in an application.
+using TaskId = std::int64_t;
+
+/// Names one attempt of one stage; unique in an application.
+using TaskSetId = std::int64_t;
+
+/// A driver's counter that rises when map output is lost or a map stage ends.
+using Epoch = std::int64_t;
+
+/// A thread's local properties, copied into each job that it submits.
+using Properties = std::map<std::string, std::string, std::less<>>;
+
+/// The properties that the scheduler reads.
+inline constexpr const char* job_group_property = "spark.jobGroup.id";
+inline constexpr const char* pool_property = "spark.scheduler.pool";
+
+}  // namespace iskra

@@ -1,1 +1,0 @@
-#include <iskra/scheduler/lineage.hpp>
