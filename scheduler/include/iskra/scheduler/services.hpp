@@ -1,0 +1,46 @@
+#pragma once
+
+#include <iskra/actors/future.hpp>
+#include <iskra/base/bytes.hpp>
+#include <iskra/scheduler/ids.hpp>
+#include <iskra/scheduler/map_status.hpp>
+#include <iskra/scheduler/task.hpp>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace iskra {
+
+/// Why an executor ended.
+struct ExecutorLossReason {
+  /// For a crash: the signal and the stack trace. It becomes the cause of a job that fails by it.
+  std::string message;
+  /// False if the application is surely not at fault, as after a preemption. Then no task is charged.
+  bool caused_by_application = true;
+  /// The task that crashed it. That task alone is charged an attempt; with none, all that were running are.
+  std::optional<TaskId> culprit;
+  /// The whole host is gone, with every executor on it.
+  bool host_lost = false;
+};
+
+/// What the scheduler needs from the layers above it. All are called on its loop and must not block.
+struct SchedulerServices {
+  /// Makes sure that an executor ends, and starts another in its place. It is called when the scheduler
+  /// gives an executor up, also one that has ended already. Empty if the only executor is part of the driver,
+  /// which is then never given up.
+  std::function<void(const std::string& executor)> replace_executor;
+
+  /// Fetches a task's IndirectResult. The future must become ready in bounded time. The scheduler sends
+  /// RemoveBlocks afterwards.
+  std::function<Future<Bytes>(const BlockManagerId& holder, TaskId task)> fetch_result;
+
+  /// Called for each update of each success that counts, before the job's waiter hears of it. What it throws
+  /// is logged.
+  std::function<void(const AccumulatorUpdate& update)> merge_accumulator;
+
+  /// Given to each executor that registers.
+  Bytes welcome;
+};
+
+}  // namespace iskra
