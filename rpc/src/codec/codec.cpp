@@ -1,1 +1,0 @@
-#include <iskra/base/bytes.hpp>
