@@ -97,6 +97,13 @@ constexpr void describe(Fingerprint& print) {
 
 }  // namespace detail
 
+/// T declares the name and the version that its fingerprint includes.
+template <class T>
+concept NamedType = requires {
+  std::string_view(*&T::type_name);
+  static_cast<std::uint64_t>(*&T::type_version);
+};
+
 /// A hash of T's structure that is the same with every compiler. Types of one structure are told apart
 /// only if they, or their Codec, declare a name and a version:
 ///
