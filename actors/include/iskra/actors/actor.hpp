@@ -146,6 +146,9 @@ class Actor {
   Actor& operator=(const Actor&) = delete;
   virtual ~Actor();
 
+  /// The actor whose handler is running on this thread, or null.
+  static Actor* current() noexcept;
+
  protected:
   Actor();
 

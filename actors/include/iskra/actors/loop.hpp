@@ -81,7 +81,7 @@ class Loop {
   /// Runs `function` later. Functions posted by one thread run in order. An escaping exception is logged.
   virtual void post(UniqueFunction<void()> function) = 0;
 
-  /// Timers with the same deadline fire in the order they were set.
+  /// One owner's timers with the same deadline fire in the order they were set.
   Timer after(Duration delay, UniqueFunction<void()> function);
 
   /// Waits `period` before the first call, and between calls.

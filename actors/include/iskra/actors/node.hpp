@@ -20,10 +20,14 @@ class TaskPool {
   /// Tasks start in order, as threads become free; the caller bounds how many are waiting. An escaping
   /// exception is logged. In a simulation a task takes a seeded span of virtual time before it starts.
   virtual void run(UniqueFunction<void()> task) = 0;
+
+  /// Discards the tasks that have not started, now and later. Ready when the others have ended.
+  virtual Future<void> close() = 0;
 };
 
 /// A process's access to time, chance and threads: the real ones, or those of one node in a simulation.
-/// Any thread may call it. Loops and threads start when first needed. Destroying a node shuts it down.
+/// Any thread may call it. Loops and threads start when first needed. A threaded node shuts down when
+/// destroyed.
 class Node {
  public:
   virtual ~Node() = default;

@@ -26,9 +26,9 @@ class SeededNode : public Node {
   /// Multiplies the virtual time that tasks take from now on.
   virtual void set_slowdown(double factor) = 0;
 
-  /// Like SIGKILL. First the `on_crash` functions cut the node's seams. Then its fibers unwind, newest first,
-  /// and its actors are destroyed without `on_stop`. If the node's own code is running, the unwinding
-  /// follows when that step ends.
+  /// Like SIGKILL. First the `on_crash` functions cut the node's seams. Then its tasks unwind, its actors are
+  /// destroyed without `on_stop`, and its threads unwind, each newest first. Called from within a step, the
+  /// unwinding follows when that step ends.
   virtual void crash() = 0;
   virtual bool has_crashed() const noexcept = 0;
   virtual void on_crash(UniqueFunction<void()> cut) = 0;
