@@ -56,6 +56,10 @@ class LocalFile final : public ReadableFile, public WritableFile {
       const auto count = retry_interrupted([&] {
         return ::pread(descriptor_, &into[filled], into.size() - filled, static_cast<off_t>(offset + filled));
       });
+      if (count < 0 && errno == ESPIPE) {
+        throw Error(ErrorKind::io,
+                    "cannot read " + path_ + ": it is a pipe or a terminal; save it to a file first");
+      }
       if (count < 0) fail("read", path_);
       if (count == 0) break;
       filled += static_cast<std::size_t>(count);
@@ -99,6 +103,12 @@ std::string without_scheme(const std::string& path) {
                 "cannot reach " + path + ": the scheme " + path.substr(0, end) + " is not supported");
   }
   return path;
+}
+
+bool make_directory(const std::string& path, mode_t permissions) {
+  if (::mkdir(path.c_str(), permissions) == 0) return true;
+  if (errno != EEXIST) fail("make the directory", path);
+  return false;
 }
 
 class LocalFileSystem final : public FileSystem {
@@ -155,11 +165,8 @@ class LocalFileSystem final : public FileSystem {
     return std::make_unique<LocalFile>(path, O_WRONLY | O_CREAT | O_APPEND);
   }
 
-  bool create_directory(const std::string& path) override {
-    if (::mkdir(path.c_str(), 0777) == 0) return true;
-    if (errno != EEXIST) fail("make the directory", path);
-    return false;
-  }
+  bool create_directory(const std::string& path) override { return make_directory(path, 0777); }
+  bool create_private_directory(const std::string& path) override { return make_directory(path, 0700); }
 
   void rename(const std::string& from, const std::string& to) override {
     std::error_code error;

@@ -73,6 +73,9 @@ class FileSystem {
   /// Makes one directory, whose parent must exist. False if the name is taken, so it can serve as a claim.
   virtual bool create_directory(const std::string& path) = 0;
 
+  /// The same, but closed to other users from the start, on a store that has users.
+  virtual bool create_private_directory(const std::string& path) { return create_directory(path); }
+
   /// Moves a file or a directory in one step. A file replaces a file; the directory of `to` must exist.
   virtual void rename(const std::string& from, const std::string& to) = 0;
 
