@@ -1,0 +1,56 @@
+#include <iskra/actors/seeded_loop.hpp>
+
+#include "seeded/virtual_node.hpp"
+#include "seeded/world.hpp"
+
+namespace iskra {
+
+SeededLoop::SeededLoop(const Options& options) : world_(std::make_shared<detail::World>(options)) {
+  world_->open();
+}
+
+SeededLoop::~SeededLoop() { world_->close(); }
+
+std::shared_ptr<SeededNode> SeededLoop::add_node(std::string name) {
+  return world_->add_node(std::move(name));
+}
+
+Loop& SeededLoop::loop() noexcept { return world_->own_loop(); }
+
+Instant SeededLoop::now() const noexcept { return world_->now(); }
+
+std::uint64_t SeededLoop::steps() const noexcept { return world_->steps(); }
+
+SeededNode* SeededLoop::current_node() const noexcept {
+  if (const detail::Fiber* fiber = world_->current_fiber()) return fiber->node;
+  const auto* loop = static_cast<const detail::VirtualLoop*>(detail::thread_state.loop);
+  return loop ? loop->node() : nullptr;
+}
+
+std::string_view SeededLoop::current_name() const noexcept {
+  if (const detail::Fiber* fiber = world_->current_fiber()) return fiber->name;
+  return detail::thread_state.cell ? std::string_view(detail::thread_state.cell->name()) : std::string_view();
+}
+
+bool SeededLoop::step(Instant deadline) { return world_->step(deadline); }
+
+void SeededLoop::run_for(Duration duration) {
+  world_->drive([] { return false; }, detail::later(now(), duration), "time to pass");
+}
+
+void SeededLoop::run_until(const UniqueFunction<bool()>& condition, std::string_view what) {
+  world_->drive(condition, std::nullopt, what);
+}
+
+void SeededLoop::after_each_step(UniqueFunction<void()> function) {
+  world_->after_step = std::move(function);
+}
+
+void SeededLoop::capture_log(LogLevel level, UniqueFunction<void(LogLevel, std::string_view)> sink) {
+  world_->log_threshold = level;
+  world_->log_sink = std::move(sink);
+}
+
+std::vector<std::string> SeededLoop::waits() const { return world_->waits(); }
+
+}  // namespace iskra

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/loop_core.hpp"
+#include "threaded/os_thread.hpp"
+
+namespace iskra::detail {
+
+/// A loop on a thread of its own. Cells take turns, first come first served.
+class ThreadedLoop final : public LoopCore {
+ public:
+  static std::shared_ptr<ThreadedLoop> start(std::string name, std::uint64_t seed);
+  ThreadedLoop(std::string name, std::uint64_t seed);
+
+  Instant now() const noexcept override { return system_now(); }
+  void set_poller(std::shared_ptr<Poller> poller) override;
+  void shut_down() override;
+  void schedule(Cell& cell) override;
+
+  bool has_finished() const noexcept { return finished_.load(); }
+
+ private:
+  void on_earlier_deadline() override;
+
+  void run();
+  void run_next_cell();
+  void take_news();
+  bool poll();
+  void idle();
+  void finish();
+  void announce(std::unique_lock<std::mutex> lock);
+
+  // The loop's thread only.
+  std::deque<CellRef> ready_;
+  std::shared_ptr<Poller> poller_;
+  Instant next_poll_;
+  bool running_ = true;
+
+  // News from other threads.
+  std::mutex mutex_;
+  std::vector<CellRef> arrived_;
+  std::shared_ptr<Poller> next_poller_;
+  std::shared_ptr<Poller> sleeping_in_;
+  bool stop_requested_ = false;
+  std::atomic<bool> has_news_{false};
+  std::atomic<bool> finished_{false};
+
+  std::optional<OsThread> thread_;
+};
+
+}  // namespace iskra::detail
