@@ -19,6 +19,7 @@ enum class ErrorKind : std::uint8_t {
   refused,      ///< A peer or an endpoint declined.
   stopped,      ///< The endpoint, environment or context has ended.
   cancelled,
+  check_failed,    ///< An expectation or an invariant of a simulation does not hold.
   handler_failed,  ///< The handler of an ask threw.
   job_failed,
 };
