@@ -3,7 +3,11 @@
 #include <iskra/config/conf.hpp>
 #include <iskra/context/driver.hpp>
 #include <iskra/context/run.hpp>
+#include <iskra/shared/accumulator.hpp>
+#include <iskra/shared/broadcast.hpp>
+#include <iskra/shared/per_executor.hpp>
 
+#include <concepts>
 #include <memory>
 #include <optional>
 #include <string>
@@ -32,6 +36,25 @@ class Application {
   const Conf& conf() const { return driver_->conf(); }
   /// spark.default.parallelism, or else the executors' cores.
   int default_parallelism() const { return driver_->default_parallelism(); }
+
+  /// Sends `value` to each executor that asks for it, once.
+  template <std::move_constructible T>
+  Broadcast<T> broadcast(T value) {
+    return Broadcast<T>(driver_, std::move(value));
+  }
+
+  /// `accumulator<long>()` is a sum; `accumulator<Collection<std::string>>()` and the like name a kind.
+  /// The name is for messages.
+  template <Accumulable Kind>
+  Accumulator<Kind> accumulator(std::string name = {}) {
+    return Accumulator<Kind>(*driver_, std::move(name));
+  }
+
+  /// An object that each executor builds for itself, as `factory(arguments...)`, when a task first uses it.
+  template <std::copy_constructible Factory, std::copy_constructible... Arguments>
+  auto per_executor(Factory factory, Arguments... arguments) {
+    return detail::make_per_executor(driver_, iskra::with(std::move(factory), std::move(arguments)...));
+  }
 
   /// Local properties belong to the calling thread. Its jobs carry a copy, which their tasks can read;
   /// `spark.scheduler.pool` picks their pool. No value removes the property.

@@ -11,6 +11,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace iskra {
@@ -62,7 +63,6 @@ class Driver {
 
   virtual RddId new_rdd_id() = 0;
   virtual ShuffleId new_shuffle_id() = 0;
-  /// On a cluster, the first call may wait for executors to register.
   virtual int default_parallelism() = 0;
   /// The application's seed: spark.iskra.seed, or else drawn once at the start.
   virtual std::uint64_t random_seed() const = 0;
@@ -72,6 +72,9 @@ class Driver {
   virtual FileSystem& files() = 0;
   virtual BlockManager& blocks() = 0;
   virtual AccumulatorRegistry& accumulators() = 0;
+
+  virtual void set_checkpoint_directory(std::string directory) = 0;
+  virtual std::optional<std::string> checkpoint_directory() const = 0;
 
   /// The job gets a copy of the calling thread's local properties. Throws ErrorKind::invalid_argument
   /// for a partition out of range, and inside a task.

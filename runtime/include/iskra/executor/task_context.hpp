@@ -16,6 +16,7 @@ namespace iskra {
 class BlockManager;
 class Conf;
 class FileSystem;
+struct FetchFailure;
 struct TaskMetrics;
 
 namespace detail {
@@ -65,6 +66,11 @@ class TaskContext {
   bool can_commit();
   /// The same, but a refusal throws, and ends the task without using up one of its attempts.
   void require_commit();
+
+  /// The driver's count of changes to map outputs when it launched the task.
+  std::int64_t epoch() const noexcept;
+  /// The task will end with this failure, even if the exception that follows is caught or wrapped.
+  void note_fetch_failure(const FetchFailure& failure);
 
   const Conf& conf() const noexcept;
   FileSystem& files() const noexcept;

@@ -1,0 +1,176 @@
+#include "deploy/crash_report.hpp"
+
+#include <fmt/format.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <iskra/executor/task_context.hpp>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <boost/core/demangle.hpp>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <memory>
+
+#include ISKRA_BACKTRACE_HEADER
+
+#include "config/values.hpp"
+
+// The report is lines of tab-separated fields: `exit REASON`, `task ID`, `exception TEXT`, `frame SYMBOL
+// PLACE`.
+namespace iskra::detail {
+namespace {
+
+constexpr int most_frames = 40;
+constexpr unsigned report_seconds = 10;
+constexpr std::size_t signal_stack_bytes = 256 << 10;
+
+int report_descriptor = -1;
+backtrace_state* symbols = nullptr;
+std::atomic<pid_t> reporting_thread = 0;
+std::atomic<pid_t> guarded_process = 0;  // So a child that a task forks reports nothing.
+
+// The heap may be what is broken, so the writing side allocates nothing. Nor does libbacktrace.
+template <class... Arguments>
+void write_line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  std::array<char, 4096> line{};
+  char* end =
+      fmt::format_to_n(line.data(), line.size() - 1, format, std::forward<Arguments>(arguments)...).out;
+  std::replace(line.data(), end, '\n', ' ');
+  *end++ = '\n';
+  send(report_descriptor, line.data(), static_cast<std::size_t>(end - line.data()), MSG_NOSIGNAL);
+}
+
+void ignore_error(void* /*data*/, const char* /*message*/, int /*error*/) {}
+
+int write_frame(void* frames, std::uintptr_t address, const char* file, int line, const char* function) {
+  if (address == ~std::uintptr_t{0}) return 1;
+  if (function == nullptr) {
+    const auto keep = [](void* out, std::uintptr_t, const char* name, std::uintptr_t, std::uintptr_t) {
+      *static_cast<const char**>(out) = name;
+    };
+    backtrace_syminfo(symbols, address, keep, ignore_error, &function);
+  }
+  if (function == nullptr) function = "??";
+  if (file != nullptr) {
+    write_line("frame\t{:.3000}\t{}:{}", function, file, line);
+  } else {
+    write_line("frame\t{:.3000}\t{:#x}", function, address);
+  }
+  return ++*static_cast<int*>(frames) == most_frames ? 1 : 0;
+}
+
+/// False if this thread has reported already. Other threads wait here for the process to end.
+bool begin_report() {
+  if (getpid() != guarded_process) return false;
+  pid_t first = 0;
+  if (!reporting_thread.compare_exchange_strong(first, gettid())) {
+    if (first == gettid()) return false;
+    while (true) pause();
+  }
+  alarm(report_seconds);
+  if (const TaskContext* task = TaskContext::find()) write_line("task\t{}", task->task_id());
+  return true;
+}
+
+[[gnu::always_inline]] inline void write_stack(int frames_to_skip) {
+  int frames = 0;
+  if (symbols != nullptr) backtrace_full(symbols, frames_to_skip, write_frame, ignore_error, &frames);
+}
+
+void on_fatal_signal(int number) {
+  if (begin_report()) write_stack(2);
+  (void)signal(number, SIG_DFL);
+  (void)raise(number);
+}
+
+[[noreturn]] void on_terminate() {
+  if (begin_report()) {
+    try {
+      if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
+    } catch (const std::exception& error) {
+      write_line("exception\t{}", error.what());
+    } catch (...) {
+      write_line("exception\tof an unknown type");
+    }
+    write_stack(1);
+  }
+  std::abort();
+}
+
+// Static destructors must not run under the other tasks.
+void on_exit_call(int status, void* /*data*/) {
+  if (!begin_report()) return;
+  write_stack(1);
+  (void)std::fflush(nullptr);
+  _exit(status);
+}
+
+class SignalStack {
+ public:
+  SignalStack() {
+    const stack_t stack{.ss_sp = memory_.get(), .ss_flags = 0, .ss_size = signal_stack_bytes};
+    sigaltstack(&stack, &before_);
+  }
+  SignalStack(const SignalStack&) = delete;
+  SignalStack& operator=(const SignalStack&) = delete;
+  ~SignalStack() { sigaltstack(&before_, nullptr); }
+
+ private:
+  std::unique_ptr<char[]> memory_ = std::make_unique_for_overwrite<char[]>(signal_stack_bytes);
+  stack_t before_{};
+};
+
+/// The text up to `separator`, which `text` then loses.
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view field = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(field.size() + 1, text.size()));
+  return field;
+}
+
+}  // namespace
+
+void report_crashes_to(int descriptor) {
+  report_descriptor = descriptor;
+  guarded_process = getpid();
+  symbols = backtrace_create_state(nullptr, 1, ignore_error, nullptr);
+  struct sigaction action {};
+  action.sa_handler = on_fatal_signal;
+  action.sa_flags = SA_ONSTACK;
+  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT})
+    sigaction(number, &action, nullptr);
+  std::set_terminate(on_terminate);
+  on_exit(on_exit_call, nullptr);
+}
+
+void prepare_thread_for_crashes() { thread_local const SignalStack stack; }
+
+void report_orderly_exit(std::string_view reason) {
+  if (guarded_process.exchange(0) != 0) write_line("exit\t{}", reason);
+}
+
+CrashReport parse_crash_report(std::string_view text) {
+  constexpr std::size_t longest_name = 200;
+  CrashReport report;
+  for (int frames = 0; !text.empty();) {
+    std::string_view line = take_until(text, '\n');
+    const std::string_view kind = take_until(line, '\t');
+    if (kind == "exit") {
+      report.exit_reason = line;
+    } else if (kind == "task") {
+      report.task = parse_int(line);
+    } else if (kind == "exception") {
+      report.details += fmt::format("\n  std::terminate was called after the exception {}", quote(line));
+    } else if (kind == "frame") {
+      std::string name = boost::core::demangle(std::string(take_until(line, '\t')).c_str());
+      if (name.size() > longest_name) name.replace(longest_name, name.npos, "...");
+      report.details += fmt::format("\n  #{} {} at {}", frames++, name, line);
+    }
+  }
+  return report;
+}
+
+}  // namespace iskra::detail
