@@ -3,7 +3,12 @@ project(iskra VERSION 0.1.0 LANGUAGES CXX)
 
 option(ISKRA_BUILD_TESTS "Build Iskra's tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(ISKRA_BUILD_EXAMPLES "Build Iskra's examples" ${PROJECT_IS_TOP_LEVEL})
+option(ISKRA_INSTALL "Give Iskra install rules" ${PROJECT_IS_TOP_LEVEL})
 option(ISKRA_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" ${PROJECT_IS_TOP_LEVEL})
+
+macro(iskra_find)
+  find_package(${ARGV} REQUIRED)
+endmacro()
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
@@ -18,6 +23,9 @@ add_library(iskra INTERFACE)
 add_library(iskra::iskra ALIAS iskra)
 target_link_libraries(iskra INTERFACE iskra_runtime)
 
+if(ISKRA_INSTALL)
+  include(cmake/install.cmake)
+endif()
 if(ISKRA_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

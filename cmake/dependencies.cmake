@@ -1,12 +1,13 @@
 # Read by this build and by the installed package, since static libraries pass their links on.
-find_package(Threads REQUIRED)
-find_package(Boost 1.81 REQUIRED COMPONENTS context iostreams program_options)
-find_package(OpenSSL 3 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(BZip2 REQUIRED)
-find_package(simdjson REQUIRED)
+# Each of the two defines iskra_find.
+iskra_find(Threads)
+iskra_find(Boost 1.81 COMPONENTS context iostreams program_options)
+iskra_find(OpenSSL 3)
+iskra_find(fmt)
+iskra_find(spdlog)
+iskra_find(ZLIB)
+iskra_find(BZip2)
+iskra_find(simdjson)
 
 # For libraries that ship no CMake package.
 function(iskra_import name header library)

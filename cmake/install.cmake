@@ -1,0 +1,19 @@
+include(CMakePackageConfigHelpers)
+
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/iskra)
+
+foreach(layer actors rpc scheduler runtime)
+  install(TARGETS iskra_${layer} EXPORT iskra-targets)
+  install(DIRECTORY ${layer}/include/ TYPE INCLUDE)
+endforeach()
+install(TARGETS iskra EXPORT iskra-targets)
+if(TARGET iskra-submit)
+  install(TARGETS iskra-submit EXPORT iskra-targets)
+endif()
+install(EXPORT iskra-targets NAMESPACE iskra:: DESTINATION ${package_directory})
+
+# Before 1.0 a minor version may change the interface.
+write_basic_package_version_file(iskra-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/iskra-config.cmake cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/iskra-config-version.cmake
+  DESTINATION ${package_directory})
+install(FILES LICENSE TYPE DOC)

@@ -1,0 +1,30 @@
+# A user's project. The test copies it out of the checkout, with the word count beside it.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+function(global_settings result)
+  get_directory_property(options COMPILE_OPTIONS)
+  get_directory_property(definitions COMPILE_DEFINITIONS)
+  set(${result} "${CMAKE_CXX_FLAGS}|${CMAKE_CXX_STANDARD}|${CMAKE_BUILD_TYPE}|${options}|${definitions}" PARENT_SCOPE)
+endfunction()
+
+global_settings(before)
+if(ISKRA_URL)
+  include(FetchContent)
+  FetchContent_Declare(iskra GIT_REPOSITORY ${ISKRA_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(iskra)
+else()
+  find_package(iskra 0.1 REQUIRED)
+endif()
+global_settings(after)
+
+if(NOT before STREQUAL after)
+  message(FATAL_ERROR "Iskra changed its user's settings from ${before} to ${after}")
+endif()
+if(TARGET wordcount OR TARGET doctest_main)
+  message(FATAL_ERROR "Iskra brought its examples or tests along")
+endif()
+
+add_executable(wordcount wordcount.cpp)
+target_link_libraries(wordcount PRIVATE iskra::iskra)
+file(GENERATE OUTPUT submit-path CONTENT $<TARGET_FILE:iskra::iskra-submit>)
