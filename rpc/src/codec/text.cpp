@@ -1,6 +1,9 @@
 #include <iskra/codec/text.hpp>
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <array>
 
 namespace iskra::detail {
 namespace {
@@ -8,12 +11,19 @@ namespace {
 constexpr std::size_t max_text_bytes = 200;
 constexpr std::size_t max_elements = 16;
 
+template <class Number>
+void append_shortest(std::string& out, Number number) {
+  std::array<char, 32> digits{};
+  const char* end = fmt::format_to(digits.data(), FMT_COMPILE("{}"), number);
+  out.append(digits.data(), static_cast<std::size_t>(end - digits.data()));
+}
+
 }  // namespace
 
-void print_number(std::string& out, std::int64_t number) { out += std::to_string(number); }
-void print_number(std::string& out, std::uint64_t number) { out += std::to_string(number); }
-void print_number(std::string& out, float number) { out += fmt::format("{}", number); }
-void print_number(std::string& out, double number) { out += fmt::format("{}", number); }
+void print_number(std::string& out, std::int64_t number) { append_shortest(out, number); }
+void print_number(std::string& out, std::uint64_t number) { append_shortest(out, number); }
+void print_number(std::string& out, float number) { append_shortest(out, number); }
+void print_number(std::string& out, double number) { append_shortest(out, number); }
 void print_size(std::string& out, std::size_t bytes) { out += fmt::format("<{} bytes>", bytes); }
 void print_seconds(std::string& out, double seconds) { out += fmt::format("{}s", seconds); }
 

@@ -28,7 +28,7 @@ class Future;
 
 namespace detail {
 struct Storage;
-class BlockServices;
+struct BlockServices;
 }  // namespace detail
 
 /// A map output cannot be read. The task ends with `failure()`, and the driver has the output made again.

@@ -1,0 +1,66 @@
+#include "storage/block_table.hpp"
+
+#include <mutex>
+
+namespace iskra::detail {
+
+void BlockTable::put(BlockSet set, std::int64_t member, BlockPointer block) {
+  const std::unique_lock lock(mutex_);
+  if (!closed_) sets_[set][member].swap(block);
+}
+
+std::vector<BlockTable::BlockPointer> BlockTable::find(BlockSet set,
+                                                       std::span<const std::int64_t> members) const {
+  std::vector<BlockPointer> blocks(members.size());
+  const std::shared_lock lock(mutex_);
+  const auto found = sets_.find(set);
+  if (found == sets_.end()) return blocks;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (const auto entry = found->second.find(members[i]); entry != found->second.end())
+      blocks[i] = entry->second;
+  }
+  return blocks;
+}
+
+BlockTable::BlockPointer BlockTable::find(BlockSet set, std::int64_t member) const {
+  return std::move(find(set, {&member, 1}).front());
+}
+
+BlockTable::BlockPointer BlockTable::take(BlockSet set, std::int64_t member, const Block* block) {
+  const std::unique_lock lock(mutex_);
+  const auto found = sets_.find(set);
+  if (found == sets_.end()) return nullptr;
+  const auto entry = found->second.find(member);
+  if (entry == found->second.end() || entry->second.get() != block) return nullptr;
+  BlockPointer taken = std::move(entry->second);
+  found->second.erase(entry);
+  if (found->second.empty()) sets_.erase(found);
+  return taken;
+}
+
+std::vector<BlockTable::BlockPointer> BlockTable::take(BlockSet set) {
+  std::vector<BlockPointer> taken;
+  const std::unique_lock lock(mutex_);
+  if (auto node = sets_.extract(set)) {
+    for (auto& entry : node.mapped()) taken.push_back(std::move(entry.second));
+  }
+  return taken;
+}
+
+void BlockTable::close() {
+  decltype(sets_) dropped;
+  const std::unique_lock lock(mutex_);
+  closed_ = true;
+  dropped.swap(sets_);
+}
+
+std::uint64_t BlockTable::count(BlockGroup group) const {
+  std::uint64_t total = 0;
+  const std::shared_lock lock(mutex_);
+  for (const auto& [set, members] : sets_) {
+    if (set.group == group) total += members.size();
+  }
+  return total;
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <iskra/actors/future.hpp>
+#include <iskra/scheduler/messages.hpp>
+#include <iskra/storage/block_manager.hpp>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+namespace iskra::detail {
+
+/// The tracker's answer for one shuffle, arranged for fetching.
+struct ShuffleLocations {
+  struct Holder {
+    BlockManagerId id;
+    std::vector<int> maps;
+    std::vector<TaskId> tasks;  ///< In step with `maps`.
+  };
+
+  Epoch epoch = 0;
+  bool registered = false;
+  std::optional<int> missing_map;
+  std::size_t map_count = 0;
+  std::vector<Holder> holders;
+};
+
+/// An executor's cache of where map outputs are. Tasks that need the same answer share one ask.
+/// Thread-safe.
+class MapLocations {
+ public:
+  /// Waits. The answer is from the task's epoch or later; it lacks an output only if the tracker said so
+  /// after this call began.
+  std::shared_ptr<const ShuffleLocations> find(const RpcEndpointRef<TrackerProtocol>& tracker,
+                                               ShuffleId shuffle, const BlockTask& task);
+
+  void forget(ShuffleId shuffle);
+  void clear();
+  std::size_t size() const;
+
+ private:
+  struct Entry {
+    std::uint64_t number = 0;
+    SharedFuture<std::shared_ptr<const ShuffleLocations>> answer;
+  };
+
+  /// Asks, unless the ask numbered `oldest` or a later one is there.
+  Entry entry_for(const RpcEndpointRef<TrackerProtocol>& tracker, ShuffleId shuffle, std::uint64_t oldest);
+  void forget(ShuffleId shuffle, std::uint64_t number);
+
+  mutable std::mutex mutex_;
+  std::map<ShuffleId, Entry> entries_;
+  std::uint64_t asks_ = 0;
+};
+
+}  // namespace iskra::detail

@@ -1,0 +1,182 @@
+#include <iskra/base/text.hpp>
+#include <iskra/storage/block_manager.hpp>
+
+#include "storage/block_services.hpp"
+#include "storage/block_task.hpp"
+#include "storage/download.hpp"
+#include "storage/stored_block.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace iskra {
+namespace {
+
+using detail::ShuffleLocations;
+using detail::StoredBlock;
+
+[[noreturn]] void fail_fetch(ShuffleId shuffle, int map, int partition, const std::string& executor,
+                             std::string_view cause) {
+  std::string message = concat("cannot read partition ", partition, " of shuffle ", shuffle);
+  if (map >= 0) message += concat(" from map ", map);
+  if (!executor.empty()) message += concat(" on executor ", executor);
+  detail::throw_fetch_failed({shuffle, map, partition, executor, concat(message, ": ", cause)});
+}
+
+/// Gathers one reduce partition's parts from all holders.
+class ShuffleFetch {
+ public:
+  ShuffleFetch(detail::BlockServices& services, ShuffleId shuffle, int partition, int pieces,
+               const BlockTask& task)
+      : services_(services),
+        shuffle_(shuffle),
+        partition_(partition),
+        pieces_(pieces),
+        task_(task),
+        metrics_(task.metrics != nullptr ? *task.metrics : unused_metrics_) {}
+
+  std::vector<std::vector<PieceRef>> run(const std::shared_ptr<detail::Storage>& storage) {
+    const auto locations = services_.map_locations.find(services_.cluster.tracker, shuffle_, task_);
+    if (!locations->registered) fail(-1, "", "the driver knows no such shuffle");
+    if (locations->missing_map) fail(*locations->missing_map, "", "its output has no known location");
+
+    outputs_.resize(locations->map_count);
+    std::vector<const ShuffleLocations::Holder*> others;
+    for (const ShuffleLocations::Holder& holder : locations->holders) {
+      if (holder.id.executor == services_.cluster.executor) {
+        find_local(holder);
+      } else {
+        others.push_back(&holder);
+      }
+    }
+    if (!others.empty()) fetch_remote(storage, others);
+    return collect();
+  }
+
+ private:
+  /// A downloaded piece, and what it is a copy of.
+  struct Copy {
+    int map;
+    int piece;
+    int downloaded_piece;
+  };
+
+  [[noreturn]] void fail(int map, const std::string& executor, std::string_view cause) {
+    services_.map_locations.forget(shuffle_);
+    fail_fetch(shuffle_, map, partition_, executor, cause);
+  }
+
+  void find_local(const ShuffleLocations::Holder& holder) {
+    auto blocks = services_.table.find({BlockGroup::shuffle, shuffle_}, holder.tasks);
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+      if (!blocks[i]) fail(holder.maps[i], holder.id.executor, "the block is not there");
+      outputs_[static_cast<std::size_t>(holder.maps[i])] = std::move(blocks[i]);
+    }
+  }
+
+  void fetch_remote(const std::shared_ptr<detail::Storage>& storage,
+                    std::vector<const ShuffleLocations::Holder*>& holders) {
+    // Reducers start at different holders, so that they do not all queue at the first.
+    std::rotate(holders.begin(), holders.begin() + partition_ % std::ssize(holders), holders.end());
+    std::vector<detail::Wanted> wanted;
+    wanted.reserve(holders.size());
+    for (const ShuffleLocations::Holder* holder : holders) {
+      wanted.push_back({holder->id.contact,
+                        {BlockGroup::shuffle, shuffle_},
+                        holder->tasks,
+                        partition_ * pieces_,
+                        pieces_});
+    }
+    detail::Download download = detail::download(*services_.cluster.env, storage, std::move(wanted), task_);
+    if (download.failure) {
+      const ShuffleLocations::Holder& holder = *holders[download.failure->source];
+      fail(holder.maps[download.failure->error.member()], holder.id.executor, download.failure->error.what());
+    }
+
+    downloaded_ = std::move(download.block);
+    for (const detail::Download::Origin& origin : download.origins) {
+      copies_.push_back(
+          {holders[origin.source]->maps[origin.member], origin.piece, static_cast<int>(copies_.size())});
+    }
+    std::ranges::sort(copies_, {}, &Copy::map);
+    metrics_.remote_bytes_read += downloaded_->bytes();
+    metrics_.shuffle_records_read += downloaded_->records();
+  }
+
+  std::vector<std::vector<PieceRef>> collect() {
+    std::vector<std::vector<PieceRef>> parts(static_cast<std::size_t>(pieces_));
+    auto copy = copies_.begin();
+    for (int map = 0; map < std::ssize(outputs_); ++map) {
+      if (const auto& local = outputs_[static_cast<std::size_t>(map)]) collect_local(local, parts);
+      const auto first = copy;
+      for (; copy != copies_.end() && copy->map == map; ++copy) {
+        parts[static_cast<std::size_t>(copy->piece)].push_back({downloaded_, copy->downloaded_piece});
+      }
+      if (copy != first) ++metrics_.remote_blocks_fetched;
+    }
+    return parts;
+  }
+
+  void collect_local(const std::shared_ptr<const Block>& block, std::vector<std::vector<PieceRef>>& parts) {
+    const StoredBlock& stored = StoredBlock::of(*block);
+    const int first = partition_ * pieces_;
+    stored.check_piece(first);
+    stored.check_piece(first + pieces_ - 1);
+    const auto layout = stored.layout();
+    const std::uint64_t bytes_before = metrics_.local_bytes_read;
+    for (int piece = first; piece < first + pieces_; ++piece) {
+      const std::uint64_t bytes = layout->bytes(piece);
+      if (bytes == 0) continue;
+      parts[static_cast<std::size_t>(piece - first)].push_back({block, piece});
+      metrics_.local_bytes_read += bytes;
+      metrics_.shuffle_records_read += layout->records(piece);
+    }
+    if (metrics_.local_bytes_read != bytes_before) ++metrics_.local_blocks_fetched;
+  }
+
+  detail::BlockServices& services_;
+  const ShuffleId shuffle_;
+  const int partition_;
+  const int pieces_;
+  const BlockTask& task_;
+  TaskMetrics unused_metrics_;
+  TaskMetrics& metrics_;
+
+  std::vector<std::shared_ptr<const Block>> outputs_;  ///< By map; null for those held elsewhere.
+  std::shared_ptr<const Block> downloaded_;
+  std::vector<Copy> copies_;
+};
+
+}  // namespace
+
+MapStatus BlockManager::put_map_output(ShuffleId shuffle, const BlockTask& task,
+                                       std::shared_ptr<const Block> block, int pieces_per_partition) {
+  invariant(pieces_per_partition > 0 && block->pieces() % pieces_per_partition == 0,
+            "a map output's pieces do not divide into partitions");
+  StoredBlock& stored = StoredBlock::of(*block);
+  const auto layout = stored.layout();
+  std::vector<std::uint64_t> sizes(static_cast<std::size_t>(block->pieces() / pieces_per_partition));
+  for (int piece = 0; piece < block->pieces(); ++piece) {
+    sizes[static_cast<std::size_t>(piece / pieces_per_partition)] += layout->bytes(piece);
+  }
+  if (task.metrics != nullptr) {
+    task.metrics->shuffle_bytes_written += block->bytes();
+    task.metrics->shuffle_records_written += block->records();
+  }
+
+  stored.set_hooks({.on_damage = [shuffle, map = task.partition, pieces_per_partition,
+                                  executor = services_->cluster.executor](int piece, const Error& error) {
+    fail_fetch(shuffle, map, piece / pieces_per_partition, executor, error.what());
+  }});
+  services_->table.put({BlockGroup::shuffle, shuffle}, task.id, std::move(block));
+  return MapStatus::from_sizes(sizes);
+}
+
+std::vector<std::vector<PieceRef>> BlockManager::fetch_shuffle(ShuffleId shuffle, int partition,
+                                                               int pieces_per_partition,
+                                                               const BlockTask& task) {
+  invariant(partition >= 0 && pieces_per_partition > 0, "a reduce partition is out of range");
+  return ShuffleFetch(*services_, shuffle, partition, pieces_per_partition, task).run(storage_);
+}
+
+}  // namespace iskra

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <iskra/base/error.hpp>
+#include <iskra/storage/block.hpp>
+
+#include "storage/layout.hpp"
+#include "storage/storage.hpp"
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+namespace iskra::detail {
+
+/// What a block's keeper wants to hear. Both are called with no lock held.
+struct BlockHooks {
+  /// Comes before an eviction. If that leaves the block with no owner, it is not written.
+  std::function<void()> on_evict;
+  /// Comes when a read fails, and may throw another error in place of the one that it is given.
+  std::function<void(int piece, const Error& error)> on_damage;
+};
+
+/// The only kind of Block.
+class StoredBlock final : public Block, public Evictable {
+ public:
+  /// Also offers its memory to the budget.
+  static std::shared_ptr<StoredBlock> make(std::shared_ptr<Storage> storage, std::vector<Part> parts,
+                                           int pieces, Arena memory, FileList files);
+
+  /// A const Block promises its records, not where they lie.
+  static StoredBlock& of(const Block& block) noexcept {
+    return static_cast<StoredBlock&>(const_cast<Block&>(block));
+  }
+
+  StoredBlock(std::shared_ptr<Storage> storage, std::shared_ptr<const Layout> layout, int pieces,
+              std::uint64_t bytes, std::uint64_t records);
+  ~StoredBlock();
+
+  const std::shared_ptr<Storage>& storage() const noexcept { return storage_; }
+  std::shared_ptr<const Layout> layout() const;
+  bool is_current(const Layout& layout) const noexcept {
+    return current_.load(std::memory_order_relaxed) == &layout;
+  }
+
+  /// Throws ErrorKind::invalid_argument if there is no such piece.
+  void check_piece(int piece) const;
+
+  void set_hooks(BlockHooks hooks);
+  void report_damage(int piece, const Error& error) const;
+
+  void touch() noexcept { storage_->budget.touch(*this); }
+  void evict(const std::shared_ptr<Evictable>& self) override;
+
+  /// Leaves nothing in memory, unless another thread is seeing to that already.
+  static void move_to_disk(const std::shared_ptr<const Block>& block);
+
+ private:
+  void write_out();
+
+  const std::shared_ptr<Storage> storage_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Layout> layout_;
+  std::atomic<const Layout*> current_;
+  std::shared_ptr<const BlockHooks> hooks_;
+};
+
+}  // namespace iskra::detail
