@@ -4,10 +4,33 @@
 #include <iskra/rpc/any_message.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace iskra {
+
+/// An encoded copy of a message, for a trace. Of a local-only message it keeps the type alone.
+struct SavedMessage {
+  const detail::MessageType* type = nullptr;
+  Bytes encoded;
+
+  template <class M>
+  bool is() const noexcept {
+    return *type->info == typeid(M);
+  }
+
+  /// Nothing if it has another type.
+  template <Encodable M>
+  std::optional<M> as() const {
+    return is<M>() && type->codec ? std::optional(decode<M>(encoded)) : std::nullopt;
+  }
+
+  const std::string& type_name() const { return detail::name_of(*type); }
+
+  /// As `TappedMessage::text`.
+  std::string text() const;
+};
 
 /// A message that is about to be handled. It and its views are valid during the call that gives it.
 struct TappedMessage {
@@ -43,10 +66,12 @@ struct TappedMessage {
 
   /// `node/sender -> node/receiver text`, with `?>` for an ask and `=>` for a reply.
   std::string line() const;
+
+  SavedMessage save() const;
 };
 
 /// Watches and steers the messages of the environments whose settings name it, local ones too. It is called
-/// on the receiver's loop, so outside a simulation it must be thread-safe. It must not throw.
+/// on the environments' loops, so outside a simulation it must be thread-safe. It must not throw.
 class MessageTap {
  public:
   enum class Verdict : std::uint8_t { deliver, hold, drop };

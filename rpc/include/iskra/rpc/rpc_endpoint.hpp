@@ -67,6 +67,9 @@ class RpcEndpoint {
   Instant now() const;
   Random& random() const;
 
+  /// The node's files, from `RpcSettings::files`. Throws `invalid_argument` if that is not set.
+  FileSystem& files() const;
+
   /// Stops this endpoint after the messages that it already has.
   void stop() const;
 

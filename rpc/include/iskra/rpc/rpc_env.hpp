@@ -89,8 +89,8 @@ class RpcEnv {
     return remove(endpoint.target().id);
   }
 
-  /// Stops every endpoint, newest first on each loop; fails the asks that still wait; writes what is queued
-  /// for connected peers, for two seconds at most; and closes. It never waits itself. Idempotent.
+  /// Stops every endpoint, after the messages that it has; fails the asks that still wait; writes what is
+  /// queued for connected peers, for two seconds at most; and closes. It never waits itself. Idempotent.
   SharedFuture<void> shut_down();
 
   /// Ends the connections to a peer, as if they had broken. A later message dials again.

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 
 namespace iskra {
 
+class FileSystem;
 class MessageTap;
 
 /// How long an ask may take, and the setting to name when it takes longer.
@@ -58,7 +60,8 @@ struct RpcSettings {
   /// The bound on dialling and shaking hands (`spark.iskra.rpc.handshakeTimeout`).
   Duration handshake_timeout = std::chrono::seconds(30);
 
-  /// Peers that have connected but not yet shown the key. One more closes the oldest.
+  /// Peers that have connected but not yet shown the key. Further ones wait to be accepted, and
+  /// replace the oldest once that has had a second.
   std::size_t max_handshakes = 256;
 
   /// The largest encoded message or reply (`spark.rpc.message.maxSize`). At most 2047 MiB.
@@ -79,6 +82,9 @@ struct RpcSettings {
 
   /// Sees each message and reply. It must outlive the environment.
   MessageTap* tap = nullptr;
+
+  /// What `RpcEndpoint::files` gives. This layer does not use it.
+  std::shared_ptr<FileSystem> files;
 };
 
 inline constexpr std::size_t message_overhead_bytes = 64;

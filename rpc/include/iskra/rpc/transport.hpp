@@ -20,7 +20,7 @@ class Connection {
   virtual ~Connection() = default;
 
   /// `readable` is called once at the start, and then when a `read` that returned zero is worth repeating;
-  /// `writable` when a `write` that took nothing is. Both run on the lane's loop, never within a call.
+  /// `writable` when a `write` that took nothing is. They must do no more than send an actor a message.
   virtual void watch(UniqueFunction<void()> readable, UniqueFunction<void()> writable) = 0;
 
   /// Returns how many bytes it has read; zero if there are none yet. Throws `unreachable` at the end.
@@ -45,8 +45,8 @@ class Transport {
   /// if no port can be bound. Call it once at most.
   virtual RpcAddress listen(const RpcSettings& settings, Accept accept) = 0;
 
-  /// Call it on the lane's loop, where the future also becomes ready. It fails with `unreachable` or
-  /// `timeout`, or with `refused` if the keys differ.
+  /// Call it on the lane's loop. The future fails with `unreachable` or `timeout`, or with `refused` if the
+  /// keys differ.
   virtual Future<std::unique_ptr<Connection>> connect(const RpcAddress& address, Lane lane,
                                                       const RpcSettings& settings) = 0;
 

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <iskra/actors/this_thread.hpp>
+#include <iskra/rpc/rpc_endpoint_ref.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace iskra::detail {
+
+class Environment;
+class Link;
+class Mailbox;
+
+/// Who is sending: an endpoint, an RpcSender, or with the key zero all other threads of an environment.
+/// One thread uses it at a time.
+struct Sender {
+  enum class Role : std::uint8_t { caller, endpoint, task };
+
+  std::shared_ptr<Environment> environment;
+  Role role = Role::caller;
+  std::uint64_t key = 0;
+  std::string_view name = "caller";
+
+  // The last receivers, so that a stream of messages takes no look-up.
+  std::shared_ptr<Mailbox> mailbox;
+  std::shared_ptr<Link> link;
+  PeerId link_peer = 0;
+  Lane link_lane = Lane::control;
+
+  /// An endpoint that has overdrawn its credit takes no message until this is ready.
+  Future<void> overdraft;
+
+  /// The links that carry a task's one-way messages, each with one of their receivers.
+  std::vector<std::pair<std::shared_ptr<Link>, EndpointId>> unconfirmed;
+};
+
+/// Makes `sender` the sender of this thread for a while.
+class SendingAs {
+ public:
+  explicit SendingAs(Sender& sender) noexcept
+      : slot_(thread_slots().sender), previous_(std::exchange(slot_, &sender)) {}
+  SendingAs(const SendingAs&) = delete;
+  SendingAs& operator=(const SendingAs&) = delete;
+  ~SendingAs() { slot_ = previous_; }
+
+ private:
+  void*& slot_;
+  void* previous_;
+};
+
+/// Lets threads that belong to no environment find this one through the references that it gives out.
+void register_home(const std::shared_ptr<Environment>& environment);
+void unregister_home(const Environment& environment);
+
+/// Asks the RPC layer at the other end of `link`, not one of its endpoints.
+void ask_environment(Environment& environment, Link& link, const EndpointId& about,
+                     const AnyMessage& question, const MessageType& reply_type, ReplyCallback callback);
+
+}  // namespace iskra::detail

@@ -1,0 +1,128 @@
+#include "inbox/mailbox.hpp"
+
+#include "env/names.hpp"
+#include "inbox/inbox.hpp"
+
+namespace iskra::detail {
+
+Mailbox::Mailbox(std::string name, Lane lane, const EndpointType& type, const RpcSettings& settings)
+    : name_(std::move(name)),
+      key_(hash_name(name_)),
+      type_(type),
+      max_queued_bytes_(settings.max_queued_bytes),
+      lane_(lane),
+      ledger_(settings.credit_bytes) {}
+
+const Handler* Mailbox::handler_for(const MessageType& type) const noexcept {
+  for (const Handler& handler : type_.handlers) {
+    if (handler.type == &type) return &handler;
+  }
+  return nullptr;
+}
+
+const Handler* Mailbox::handler_for(std::uint64_t wire_id) const {
+  for (const Handler& handler : type_.handlers) {
+    if (handler.type->codec && handler.type->codec->wire_id() == wire_id) return &handler;
+  }
+  return nullptr;
+}
+
+void Mailbox::wake_inbox(std::unique_lock<std::mutex>& lock) {
+  if (std::exchange(state_, State::running) == State::running) return;
+  lock.unlock();
+  inbox_.send(Inbox::Process{});
+}
+
+Admission Mailbox::push(AnyMessage& content, Postmark&& postmark, Charge charge) {
+  std::unique_lock lock(mutex_);
+  if (is_closed()) return Admission::closed;
+  if (postmark.cost != 0 && queued_bytes_ >= max_queued_bytes_) return Admission::full;
+  const Admission admission = ledger_.charge({postmark.sender, key_}, postmark.cost, charge);
+  if (admission == Admission::no_credit) return admission;
+  if (charge != Charge::none) postmark.is_charged = true;
+  queued_bytes_ += postmark.cost;
+  letters_.push_back({std::move(content), std::move(postmark)});
+  if (state_ == State::resting) wake_inbox(lock);
+  return admission;
+}
+
+void Mailbox::call(UniqueFunction<void(RpcEndpoint&)> function) {
+  AnyMessage content = AnyMessage::of(EndpointCall{std::move(function)});
+  push(content, {.count = 0}, Charge::none);
+}
+
+void Mailbox::call_first(UniqueFunction<void()> function) {
+  std::unique_lock lock(mutex_);
+  if (is_closed()) return;
+  calls_.push_back(std::move(function));
+  wake_inbox(lock);
+}
+
+Future<void> Mailbox::credit(const Flow& flow) {
+  const std::lock_guard lock(mutex_);
+  return is_closed() ? ready_future() : ledger_.when_open(flow);
+}
+
+void Mailbox::close() {
+  std::unique_lock lock(mutex_);
+  if (closed_.exchange(true)) return;
+  Waiters waiters = ledger_.take_waiters();
+  wake_inbox(lock);
+  if (lock) lock.unlock();
+  wake(waiters);
+}
+
+Future<void> Mailbox::when_ended() {
+  const std::lock_guard lock(mutex_);
+  return ended_ ? ready_future() : awaiting_end_.emplace_back().future();
+}
+
+void Mailbox::bind(ActorRef<Inbox> inbox, const RpcEndpoint& endpoint) {
+  inbox_ = std::move(inbox);
+  endpoint_ = &endpoint;
+}
+
+void Mailbox::take(std::vector<Letter>& letters, std::vector<UniqueFunction<void()>>& calls) {
+  const std::lock_guard lock(mutex_);
+  if (letters.empty()) letters.swap(letters_);
+  calls.swap(calls_);
+}
+
+Mailbox::Next Mailbox::end_turn(std::size_t handled_cost, std::span<const Refund> refunds, bool has_letters,
+                                bool is_stalled) {
+  Waiters woken;
+  Next next = Next::go_on;
+  {
+    const std::lock_guard lock(mutex_);
+    queued_bytes_ -= handled_cost;
+    for (const Refund& refund : refunds) ledger_.refund(refund, woken);
+    const bool is_drained = !has_letters && letters_.empty();
+    if (calls_.empty() && is_closed()) {
+      if (is_drained) next = Next::stop;
+    } else if (calls_.empty() && (is_stalled || is_drained)) {
+      next = Next::rest;
+      state_ = is_stalled ? State::stalled : State::resting;
+      if (letters_.empty()) clear_and_trim(letters_);
+    }
+  }
+  wake(woken);
+  return next;
+}
+
+std::vector<Letter> Mailbox::abandon() {
+  close();
+  std::vector<Letter> letters;
+  std::vector<UniqueFunction<void()>> calls;
+  take(letters, calls);
+  return letters;
+}
+
+void Mailbox::end() {
+  std::unique_lock lock(mutex_);
+  ended_ = true;
+  Waiters waiters = std::move(awaiting_end_);
+  lock.unlock();
+  wake(waiters);
+}
+
+}  // namespace iskra::detail
