@@ -25,7 +25,8 @@ void PieceScanner::seek() {
   within_ = {};
   if (position_.bytes == 0 || entries_.empty()) return;
 
-  const std::uint64_t target = layout_->start_of(entries_.front()) + position_.bytes;
+  const std::uint64_t target =
+      layout_->start_of(entries_.front()) + std::min(position_.bytes, layout_->bytes(piece_));
   const auto found = std::ranges::upper_bound(entries_, target, {}, &IndexEntry::end);
   const auto passed = static_cast<std::size_t>(found - entries_.begin());
   if (found != entries_.end() && target > layout_->start_of(*found)) {

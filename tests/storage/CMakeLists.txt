@@ -1,0 +1,1 @@
+iskra_add_suite(storage iskra_runtime)
