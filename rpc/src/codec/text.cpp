@@ -27,8 +27,19 @@ void print_number(std::string& out, double number) { append_shortest(out, number
 void print_size(std::string& out, std::size_t bytes) { out += fmt::format("<{} bytes>", bytes); }
 void print_seconds(std::string& out, double seconds) { out += fmt::format("{}s", seconds); }
 
+// fmt's "{:?}" misprints bytes that are not UTF-8, and strings here often hold those.
 void print_quoted(std::string& out, std::string_view text) {
-  out += fmt::format("{:?}", text.substr(0, max_text_bytes));
+  out += '"';
+  for (const char letter : text.substr(0, max_text_bytes)) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (letter == '"' || letter == '\\') out += '\\';
+    if (byte >= 0x20 && byte < 0x7f) {
+      out += letter;
+    } else {
+      out += letter == '\n' ? "\\n" : fmt::format("\\x{:02x}", byte);
+    }
+  }
+  out += '"';
   if (text.size() > max_text_bytes) out += fmt::format("... {} more", text.size() - max_text_bytes);
 }
 
