@@ -50,9 +50,9 @@ class Compressor {
 };
 
 /// Gathers frames and appends them to one file in large writes.
-class FrameWriter {
+class BlockFileWriter {
  public:
-  FrameWriter(ScratchFile& file, std::size_t file_index, std::size_t most_bytes, bool compress)
+  BlockFileWriter(ScratchFile& file, std::size_t file_index, std::size_t most_bytes, bool compress)
       : file_(file),
         file_index_(file_index),
         compressor_(compress),
@@ -108,7 +108,7 @@ class FrameWriter {
 };
 
 /// A segment that is too large for one frame. Its records are counted in the last.
-void write_split(FrameWriter& writer, const Part& whole, std::vector<Part>& written) {
+void write_split(BlockFileWriter& writer, const Part& whole, std::vector<Part>& written) {
   for (std::uint64_t done = 0; done < whole.bytes; done += segment_bytes) {
     const bool is_last = whole.bytes - done <= segment_bytes;
     const Part slice{.place = Place(whole.place.memory() + done),
@@ -147,8 +147,8 @@ void write_frames(Storage& storage, std::span<const Part> parts, std::vector<Par
   const std::shared_ptr<ScratchFile> file = storage.scratch.begin_writing(raw_bytes);
   if (files.empty() || files.back() != file) files.push_back(file);
   const std::uint64_t size_before = file->size();
-  FrameWriter writer(*file, files.size() - 1, raw_bytes + parts.size() * checksum_bytes,
-                     storage.settings.compress);
+  BlockFileWriter writer(*file, files.size() - 1, raw_bytes + parts.size() * checksum_bytes,
+                         storage.settings.compress);
   while (!parts.empty()) {
     const std::size_t count = joinable_parts(parts);
     if (parts[0].bytes > segment_bytes) {
@@ -167,7 +167,7 @@ void write_frames(Storage& storage, std::span<const Part> parts, std::vector<Par
   storage.scratch.end_writing(file, raw_bytes);
 }
 
-std::string_view FrameReader::read(const Layout& layout, const IndexEntry& entry) {
+std::string_view BlockFileReader::read(const Layout& layout, const IndexEntry& entry) {
   ScratchFile& file = *layout.files()[entry.place.file()];
   const std::uint64_t offset = entry.place.offset();
   const std::size_t raw_bytes = entry.end - layout.start_of(entry);
@@ -193,7 +193,7 @@ std::string_view FrameReader::read(const Layout& layout, const IndexEntry& entry
   return {kept, raw_bytes};
 }
 
-void FrameReader::reserve(std::size_t bytes) {
+void BlockFileReader::reserve(std::size_t bytes) {
   if (buffer_ && checksum_bytes + bytes <= charge_.bytes()) return;
   buffer_.reset();
   charge_.set(checksum_bytes + std::bit_ceil(bytes));

@@ -23,9 +23,9 @@ std::size_t joinable_parts(std::span<const Part> parts) noexcept;
 void write_frames(Storage& storage, std::span<const Part> parts, std::vector<Part>& written, FileList& files);
 
 /// Reads frames into a buffer of its own.
-class FrameReader {
+class BlockFileReader {
  public:
-  explicit FrameReader(MemoryBudget& budget) noexcept : charge_(budget) {}
+  explicit BlockFileReader(MemoryBudget& budget) noexcept : charge_(budget) {}
 
   /// Must come before reading an entry of that many bytes.
   void reserve(std::size_t bytes);

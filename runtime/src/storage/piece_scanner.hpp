@@ -40,7 +40,7 @@ class PieceScanner {
   std::string_view load(const IndexEntry& entry);
 
   std::shared_ptr<Storage> storage_;
-  FrameReader frames_;
+  BlockFileReader frames_;
   StoredBlock* block_ = nullptr;
   int piece_ = 0;
   PiecePosition position_;
