@@ -148,18 +148,22 @@ std::string_view LineReader::with_end(std::string_view line) {
   return {line.data(), line.size() + length};
 }
 
-std::uint64_t LineReader::line_number(std::uint64_t index) const {
-  if (split_.start > 0) {
-    LineReader earlier(files_, {split_.path, 0, split_.start, split_.file_size}, max_line_bytes_);
-    for (auto lines = earlier.next(); !lines.empty(); lines = earlier.next()) index += lines.size();
+std::uint64_t LineReader::lines_before(std::uint64_t enough) const {
+  if (split_.start == 0) return 0;
+  LineReader earlier(files_, {split_.path, 0, split_.start, split_.file_size}, max_line_bytes_);
+  std::uint64_t count = 0;
+  while (count < enough) {
+    const auto lines = earlier.next();
+    if (lines.empty()) break;
+    count += lines.size();
   }
-  return index + 1;
+  return count;
 }
 
 void LineReader::refuse_long_line(std::uint64_t index) const {
   throw Error(ErrorKind::limit,
               fmt::format("{}, line {}: the line is longer than {} bytes (spark.iskra.files.maxLineLength)",
-                          split_.path, line_number(index), max_line_bytes_));
+                          split_.path, lines_before() + index + 1, max_line_bytes_));
 }
 
 }  // namespace iskra

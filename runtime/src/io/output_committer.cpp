@@ -56,7 +56,7 @@ OutputCommitter::~OutputCommitter() {
 }
 
 std::string OutputCommitter::final_name(int partition) const {
-  return concat(part_name(partition), suffix_of(plan_.options.compression));
+  return concat(part_name(partition), plan_.extension, suffix_of(plan_.options.compression));
 }
 
 std::vector<FileStatus> OutputCommitter::output_entries() const {
@@ -236,11 +236,11 @@ void OutputCommitter::undo_publishing() {
 }
 
 void OutputCommitter::remove_temporary() {
-  // Without its identity, what a crash leaves of it can no longer be resumed.
-  files_.remove(in_temporary(identity_name));
   // Attempts that are still running may add or rename a file under our hands, until their directory is gone.
   for (int attempt = 1;; ++attempt) {
     try {
+      // Without its identity, what a crash leaves of it can no longer be resumed.
+      files_.remove(in_temporary(identity_name));
       files_.remove(temporary_);
       if (!files_.status(temporary_)) return;
     } catch (const Error&) {

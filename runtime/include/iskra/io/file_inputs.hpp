@@ -3,6 +3,7 @@
 #include <iskra/context/application.hpp>
 #include <iskra/io/file_system.hpp>
 #include <iskra/io/object_format.hpp>
+#include <iskra/io/row_formats.hpp>
 #include <iskra/rdd/rdd_base.hpp>
 
 #include <optional>
@@ -29,6 +30,23 @@ class FileInputs : public Application {
   /// Each file's absolute path and content. Small files share a partition.
   Rdd<std::pair<std::string, std::string>> whole_text_files(
       const std::string& paths, std::optional<int> min_partitions = std::nullopt) const;
+
+  /// A record for each row. A struct needs `field_names`. A bad row fails the job, naming its file and line,
+  /// unless the options say to skip it.
+  template <Encodable T>
+  Rdd<T> csv_file(const std::string& paths, CsvOptions options = {}) const {
+    return Rdd<T>(detail::read_rows<T, detail::CsvSource>(driver(), "csv_file", paths, std::move(options)));
+  }
+
+  /// The same for one JSON value a line. Keys that name no field are ignored; only an optional's may be
+  /// missing.
+  template <Encodable T>
+  Rdd<T> json_lines_file(const std::string& paths, JsonLinesOptions options = {}) const {
+    return Rdd<T>(detail::read_rows<T, detail::JsonLinesSource>(driver(), "json_lines_file", paths, options));
+  }
+
+  /// A counter for the option `skip_bad_rows`.
+  BadRows bad_rows();
 
   /// What `save_as_object_file` wrote, with the same partitions. Throws ErrorKind::corrupt for a directory
   /// that lacks a part or holds another type; other damage fails the job that meets it.

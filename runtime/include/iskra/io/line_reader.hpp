@@ -38,9 +38,8 @@ class LineReader {
   /// A line of the current batch with the end that followed it, if any did.
   static std::string_view with_end(std::string_view line);
 
-  /// The number in the file, from 1, of the split's line `index`. For error messages: it reads all the
-  /// earlier splits.
-  std::uint64_t line_number(std::uint64_t index) const;
+  /// How many of the file's lines precede the split's. It reads them, but stops once it has counted `enough`.
+  std::uint64_t lines_before(std::uint64_t enough = ~std::uint64_t{0}) const;
 
   const FileSplit& split() const { return split_; }
 

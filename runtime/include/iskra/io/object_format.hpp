@@ -135,7 +135,7 @@ template <class T>
 void save_objects(const NodePtr& rdd, std::string directory, SaveOptions options, const char* name,
                   CallSite call_site) {
   run_save(rdd,
-           {std::move(directory), options, plan_save<T>(ObjectFormat{rdd->partitions()}, name, call_site),
+           {std::move(directory), options, plan_save<T>(ObjectFormat{rdd->partitions()}, name, call_site), "",
             true, empty_object_file(fingerprint<T>())});
 }
 

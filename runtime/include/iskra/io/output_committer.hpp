@@ -44,6 +44,7 @@ struct OutputPlan {
   bool has_checksums = false;
   std::string identity;   ///< Equal for two saves whose partitions may be mixed. Empty if these never may.
   std::string unique_id;  ///< A file name that no other save uses.
+  std::string extension;  ///< Of the parts, such as ".csv".
 };
 
 /// The driver's side of a save. If it goes without `publish` having returned, the directory is put back as it

@@ -74,6 +74,7 @@ struct SaveRequest {
   std::string directory;
   SaveOptions options;
   std::function<JobPlan(const OutputStaging&)> plan;
+  std::string extension;       ///< Of the parts, such as ".csv".
   bool checks_itself = false;  ///< The format has checksums of its own.
   std::string lone_part;       ///< If not empty, the one part of an RDD without partitions.
 };

@@ -2,6 +2,7 @@
 
 #include <iskra/io/checkpoint.hpp>
 #include <iskra/io/object_format.hpp>
+#include <iskra/io/row_formats.hpp>
 #include <iskra/io/save_options.hpp>
 #include <iskra/io/text_format.hpp>
 #include <iskra/rdd/rdd_base.hpp>
@@ -26,6 +27,25 @@ class RddOutput : public detail::RddBase {
                          CallSite call_site = CallSite::current()) const {
     detail::run_save(node(), {std::move(directory), options,
                               detail::plan_save<T>(detail::TextFormat{}, "save_as_text_file", call_site)});
+  }
+
+  /// A row for each record, whose fields must be numbers, text, optionals of those, or structs of such.
+  void save_as_csv_file(std::string directory, const CsvSaveOptions& options = {},
+                        CallSite call_site = CallSite::current()) const {
+    const detail::RowFormat<detail::CsvSink> format{detail::CsvSink::make(options, detail::layout_of<T>())};
+    detail::run_save(node(), {std::move(directory),
+                              {options.mode, options.compression},
+                              detail::plan_save<T>(format, "save_as_csv_file", call_site),
+                              ".csv"});
+  }
+
+  /// A line for each record. Structs and maps are objects; pairs, tuples and lists are arrays. Text must be
+  /// UTF-8.
+  void save_as_json_lines_file(std::string directory, SaveOptions options = {},
+                               CallSite call_site = CallSite::current()) const {
+    const detail::RowFormat<detail::JsonLinesSink> format{};
+    detail::run_save(node(), {std::move(directory), options,
+                              detail::plan_save<T>(format, "save_as_json_lines_file", call_site), ".jsonl"});
   }
 
   /// Any record type, for `object_file` to read back.

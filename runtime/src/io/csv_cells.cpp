@@ -1,0 +1,231 @@
+#include "io/csv_cells.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "io/scalars.hpp"
+#include "iskra/base/error.hpp"
+
+namespace iskra::detail {
+namespace {
+
+using Kind = Layout::Kind;
+constexpr auto npos = std::string_view::npos;
+constexpr std::string_view digits = "0123456789";
+
+void collect_columns(const Layout& layout, CsvColumn column, std::vector<CsvColumn>& columns) {
+  if (layout.kind != Kind::record) {
+    const Kind kind = innermost(layout).kind;
+    if (kind == Kind::record || kind == Kind::list || kind == Kind::map) {
+      throw Error(ErrorKind::invalid_argument,
+                  concat("column ", columns.size() + 1, " cannot be CSV, which holds only numbers and text. ",
+                         "Use JSON Lines for containers and optional structs"));
+    }
+    column.layout = &layout;
+    columns.push_back(std::move(column));
+    return;
+  }
+  for (const auto& field : layout.fields) {
+    CsvColumn inner = column;
+    inner.name = column.name.empty() || field.name.empty() ? std::string(field.name)
+                                                           : concat(column.name, ".", field.name);
+    inner.path.push_back(field.locate);
+    collect_columns(field.layout(), std::move(inner), columns);
+  }
+}
+
+/// Whether a spreadsheet would calculate the text, were it not for the apostrophes that it may start with.
+bool is_formula(std::string_view text) {
+  const auto first = text.find_first_not_of("' ");
+  return first != npos && std::string_view("=+-@\t\r").find(text[first]) != npos;
+}
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [text](std::string_view word) {
+    return text.size() == word.size() && ::strncasecmp(text.data(), word.data(), word.size()) == 0;
+  });
+}
+
+/// As in 1,234,567: up to three digits that do not start with 0, then threes, with `mark` before each.
+bool is_grouped(std::string_view text, char mark) {
+  const auto first = text.find_first_not_of(digits);
+  if (first == 0 || first > 3 || text[0] == '0' || (text.size() - first) % 4 != 0) return false;
+  for (auto at = first; at < text.size(); at += 4) {
+    if (text[at] != mark || text.substr(at + 1, 3).find_first_not_of(digits) != npos) return false;
+  }
+  return true;
+}
+
+/// For a number without its sign. Empty if the value reads both ways.
+std::optional<char> find_decimal_mark(std::string_view text, const CellSyntax& syntax) {
+  if (syntax.decimal_mark) return syntax.decimal_mark;
+  const auto last = text.find_last_of(".,");
+  if (last == npos) return '.';
+  const char mark = text[last];
+  if (!is_grouped(text, mark)) return mark;
+  if (text.find(mark) != last) return mark == '.' ? ',' : '.';
+  // Spreadsheets separate with semicolons where the comma is the decimal mark, and the point groups
+  // thousands.
+  if (mark == '.' && syntax.separator != ';') return mark;
+  return std::nullopt;
+}
+
+template <class Number>
+bool parse_whole(std::string_view text, Number& number) {
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), number);
+  return result.ec == std::errc{} && result.ptr == text.data() + text.size();
+}
+
+template <class Real>
+bool store_parsed(std::string_view text, bool is_negative, void* value) {
+  Real number = 0;
+  if (text.starts_with('-') || !parse_whole(text, number)) return false;
+  *static_cast<Real*>(value) = is_negative ? -number : number;
+  return true;
+}
+
+/// For a number without its sign or groups, whose decimal mark is a point.
+bool store_number(std::string_view text, bool is_negative, const Layout& layout, void* value) {
+  if (layout.kind == Kind::real) {
+    return layout.size == sizeof(float) ? store_parsed<float>(text, is_negative, value)
+                                        : store_parsed<double>(text, is_negative, value);
+  }
+  const auto point = text.find('.');
+  if (point != npos && text.find_first_not_of('0', point + 1) != npos) return false;
+  std::uint64_t magnitude = 0;
+  return parse_whole(text.substr(0, point), magnitude) &&
+         store_integer(layout, value, is_negative, magnitude);
+}
+
+CellVerdict verdict(bool is_good) { return is_good ? CellVerdict::good : CellVerdict::bad; }
+
+CellVerdict read_number(std::string_view text, const Layout& layout, void* value, const CellSyntax& syntax) {
+  const bool is_negative = text.starts_with('-');
+  if (is_negative || text.starts_with('+')) text.remove_prefix(1);
+  const bool takes_point = syntax.decimal_mark ? *syntax.decimal_mark == '.' : syntax.separator != ';';
+  if (takes_point && store_number(text, is_negative, layout, value)) return CellVerdict::good;
+
+  const auto mark = find_decimal_mark(text, syntax);
+  if (!mark) return CellVerdict::ambiguous;
+  const char group = *mark == '.' ? ',' : '.';
+  const auto whole = text.substr(0, text.find(*mark));
+  if (text.find(group) != npos && (!is_grouped(whole, group) || text.find(group, whole.size()) != npos)) {
+    return CellVerdict::bad;
+  }
+  std::string plain(text);
+  std::erase(plain, group);
+  std::ranges::replace(plain, *mark, '.');
+  return verdict(store_number(plain, is_negative, layout, value));
+}
+
+std::string_view trimmed(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
+bool needs_quotes(std::string_view text, char separator) {
+  // Quotes tell "" from no value, keep spaces, and let a spreadsheet take 007 as text. Every likely separator
+  // is quoted, since a spreadsheet that cuts at another one would start a new cell there.
+  return text.empty() || text.front() == ' ' || text.back() == ' ' ||
+         (text.front() >= '0' && text.front() <= '9') || text.starts_with("\xEF\xBB\xBF") ||
+         std::ranges::any_of(text, [separator](char byte) {
+           return byte == separator || byte == '"' || byte == ',' || byte == ';' || byte == '\t' ||
+                  byte == '\n' || byte == '\r';
+         });
+}
+
+}  // namespace
+
+const Layout& innermost(const Layout& layout) {
+  return layout.kind == Kind::optional || layout.kind == Kind::custom ? innermost(layout.element()) : layout;
+}
+
+std::vector<CsvColumn> csv_columns(const Layout& record, const std::vector<std::string>& names,
+                                   bool needs_names) {
+  std::vector<CsvColumn> columns;
+  collect_columns(record, {}, columns);
+  if (!names.empty() && names.size() != columns.size()) {
+    throw Error(ErrorKind::invalid_argument,
+                concat("the CSV options name ", names.size(), " columns, but a record has ", columns.size()));
+  }
+  for (std::size_t index = 0; index < names.size(); ++index) columns[index].name = names[index];
+  for (auto column = columns.begin(); needs_names && column != columns.end(); ++column) {
+    if (column->name.empty()) {
+      throw Error(ErrorKind::invalid_argument,
+                  "a CSV header needs a name for each column: give the struct field_names, or set the option "
+                  ".columns, or .header = false");
+    }
+    if (std::ranges::find(columns.begin(), column, column->name, &CsvColumn::name) != column) {
+      throw Error(ErrorKind::invalid_argument, concat("two CSV columns are named ", column->name));
+    }
+  }
+  return columns;
+}
+
+void check_separator(char separator) {
+  if (std::string_view("\t,;:|~^!#$%&*/\\ \x01\x1f").find(separator) != npos) return;
+  throw Error(ErrorKind::invalid_argument, concat(to_text(separator), " cannot separate CSV fields"));
+}
+
+CellVerdict read_cell(std::optional<std::string_view> cell, const Layout& layout, void* value,
+                      const CellSyntax& syntax) {
+  if (layout.kind == Kind::optional && (!cell || (trimmed(*cell).empty() && !is_text(innermost(layout))))) {
+    layout.clear(value);
+    return CellVerdict::good;
+  }
+  if (layout.kind == Kind::optional || layout.kind == Kind::custom) {
+    auto result = CellVerdict::good;
+    layout.add(value, {}, ElementVisitor([&](std::string_view, void* element) {
+                 result = read_cell(cell, layout.element(), element, syntax);
+               }));
+    return result;
+  }
+  auto text = cell.value_or("");
+  if (is_text(layout)) {
+    if (syntax.guard_formulas && text.starts_with('\'') && is_formula(text)) text.remove_prefix(1);
+    return verdict(store_text(layout, value, text));
+  }
+  text = trimmed(text);
+  if (layout.kind != Kind::boolean) return read_number(text, layout, value, syntax);
+  const bool is_true = is_one_of(text, {"true", "1", "yes"});
+  *static_cast<bool*>(value) = is_true;
+  return verdict(is_true || is_one_of(text, {"false", "0", "no"}));
+}
+
+void append_text_cell(std::string& out, std::string_view text, const CellSyntax& syntax) {
+  const bool is_guarded = syntax.guard_formulas && is_formula(text);
+  if (!is_guarded && !needs_quotes(text, syntax.separator)) {
+    out += text;
+    return;
+  }
+  out += is_guarded ? "\"'" : "\"";
+  for (auto quote = text.find('"'); quote != npos; quote = text.find('"')) {
+    (out += text.substr(0, quote + 1)) += '"';
+    text.remove_prefix(quote + 1);
+  }
+  (out += text) += '"';
+}
+
+void append_cell(std::string& out, const Layout& layout, const void* value, const CellSyntax& syntax) {
+  if (layout.kind == Kind::optional || layout.kind == Kind::custom) {
+    layout.each(value, ElementVisitor([&](std::string_view, void* element) {
+                  append_cell(out, layout.element(), element, syntax);
+                }));
+  } else if (is_text(layout)) {
+    append_text_cell(out, load_text(layout, value), syntax);
+  } else {
+    const auto start = out.size();
+    append_scalar(out, layout, value);
+    // Between semicolons 1.234 may be a thousand and more; 1.2340 cannot.
+    if (layout.kind == Kind::real && syntax.separator == ';' &&
+        !find_decimal_mark(std::string_view(out).substr(start + (out[start] == '-' ? 1 : 0)), syntax)) {
+      out += '0';
+    }
+  }
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "iskra/io/layout.hpp"
+
+// Between a record's fields and the text of cells.
+namespace iskra::detail {
+
+/// A field that is one cell. Structs, pairs and tuples inside a record are spread over columns.
+struct CsvColumn {
+  std::string name;
+  const Layout* layout = nullptr;
+  std::vector<void* (*)(void*)> path;
+
+  void* locate(void* record) const {
+    for (const auto step : path) record = step(record);
+    return record;
+  }
+};
+
+/// Throws `invalid_argument` for a field that cannot be a cell, or if `needs_names` and a column has none.
+std::vector<CsvColumn> csv_columns(const Layout& record, const std::vector<std::string>& names,
+                                   bool needs_names);
+
+void check_separator(char separator);
+
+struct CellSyntax {
+  char separator = ',';
+  std::optional<char> decimal_mark;
+  bool guard_formulas = true;
+};
+
+enum class CellVerdict { good, bad, ambiguous };
+
+/// No `cell` stands for one with nothing in it, not even quotes.
+CellVerdict read_cell(std::optional<std::string_view> cell, const Layout& layout, void* value,
+                      const CellSyntax& syntax);
+
+void append_cell(std::string& out, const Layout& layout, const void* value, const CellSyntax& syntax);
+void append_text_cell(std::string& out, std::string_view text, const CellSyntax& syntax);
+
+/// The number or text inside optionals and custom types.
+const Layout& innermost(const Layout& layout);
+
+}  // namespace iskra::detail

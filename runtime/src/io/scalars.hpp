@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <string_view>
+
+#include "iskra/base/text.hpp"
+#include "iskra/io/layout.hpp"
+
+// Numbers and text behind a Layout, for CSV and JSON alike. Integers of any width are copied as little-endian
+// bytes.
+namespace iskra::detail {
+
+/// False if the value does not fit.
+inline bool store_integer(const Layout& layout, void* value, bool is_negative, std::uint64_t magnitude) {
+  const bool is_signed = layout.kind == Layout::Kind::signed_integer;
+  const auto largest =
+      std::numeric_limits<std::uint64_t>::max() >> (64 - 8 * layout.size + (is_signed ? 1 : 0));
+  if (magnitude > (!is_negative ? largest : is_signed ? largest + 1 : 0)) return false;
+  const std::uint64_t bits = is_negative ? 0 - magnitude : magnitude;
+  std::memcpy(value, &bits, layout.size);
+  return true;
+}
+
+inline bool store_real(const Layout& layout, void* value, double number) {
+  if (layout.size == sizeof(double)) {
+    *static_cast<double*>(value) = number;
+    return true;
+  }
+  const auto narrow = static_cast<float>(number);
+  *static_cast<float*>(value) = narrow;
+  return std::isfinite(narrow) == std::isfinite(number);
+}
+
+/// False if a char is to hold more or less than one.
+inline bool store_text(const Layout& layout, void* value, std::string_view text) {
+  if (layout.kind == Layout::Kind::text) {
+    *static_cast<std::string*>(value) = text;
+    return true;
+  }
+  if (layout.kind != Layout::Kind::character || text.size() != 1) return false;
+  *static_cast<char*>(value) = text[0];
+  return true;
+}
+
+inline bool is_text(const Layout& layout) {
+  return layout.kind == Layout::Kind::text || layout.kind == Layout::Kind::text_view ||
+         layout.kind == Layout::Kind::character;
+}
+
+inline std::string_view load_text(const Layout& layout, const void* value) {
+  if (layout.kind == Layout::Kind::text) return *static_cast<const std::string*>(value);
+  if (layout.kind == Layout::Kind::text_view) return *static_cast<const std::string_view*>(value);
+  return {static_cast<const char*>(value), 1};
+}
+
+inline double load_real(const Layout& layout, const void* value) {
+  return layout.size == sizeof(double) ? *static_cast<const double*>(value)
+                                       : *static_cast<const float*>(value);
+}
+
+/// A bool or a number, in the shortest form that reads back the same.
+inline void append_scalar(std::string& out, const Layout& layout, const void* value) {
+  if (layout.kind == Layout::Kind::boolean) return print(out, *static_cast<const bool*>(value));
+  if (layout.kind == Layout::Kind::real) {
+    if (layout.size == sizeof(float)) return print_number(out, *static_cast<const float*>(value));
+    return print_number(out, *static_cast<const double*>(value));
+  }
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, value, layout.size);
+  if (layout.kind == Layout::Kind::unsigned_integer) return print_number(out, bits);
+  const auto unused = 64 - 8 * layout.size;
+  print_number(out, static_cast<std::int64_t>(bits << unused) >> unused);
+}
+
+/// As in "expected a whole number that fits 32 bits".
+inline std::string describe_kind(const Layout& layout) {
+  switch (layout.kind) {
+    case Layout::Kind::boolean:
+      return "true or false";
+    case Layout::Kind::signed_integer:
+      return concat("a whole number that fits ", 8 * layout.size, " bits");
+    case Layout::Kind::unsigned_integer:
+      return concat("a whole number from 0 that fits ", 8 * layout.size, " bits");
+    case Layout::Kind::real:
+      return layout.size == sizeof(float) ? "a number that fits a float" : "a number";
+    case Layout::Kind::character:
+      return "one character";
+    case Layout::Kind::record:
+      return layout.fields.front().name.empty() ? concat("an array of ", layout.fields.size()) : "an object";
+    case Layout::Kind::list:
+      return "an array";
+    case Layout::Kind::map:
+      return "an object";
+    default:
+      return "text";
+  }
+}
+
+}  // namespace iskra::detail
