@@ -2,7 +2,7 @@
 
 #include <iskra/storage/block_writer.hpp>
 
-#include "storage/layout.hpp"
+#include "storage/block_layout.hpp"
 #include "storage/storage.hpp"
 
 #include <cstddef>
@@ -45,7 +45,7 @@ class BlockBuilder {
   std::vector<Part> in_memory_;
   std::vector<Part> on_disk_;
   FileList files_;
-  Charge bookkeeping_;
+  MemoryCharge bookkeeping_;
 };
 
 }  // namespace iskra::detail

@@ -167,7 +167,7 @@ void write_frames(Storage& storage, std::span<const Part> parts, std::vector<Par
   storage.scratch.end_writing(file, raw_bytes);
 }
 
-std::string_view BlockFileReader::read(const Layout& layout, const IndexEntry& entry) {
+std::string_view BlockFileReader::read(const BlockLayout& layout, const IndexEntry& entry) {
   ScratchFile& file = *layout.files()[entry.place.file()];
   const std::uint64_t offset = entry.place.offset();
   const std::size_t raw_bytes = entry.end - layout.start_of(entry);

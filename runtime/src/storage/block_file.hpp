@@ -1,6 +1,6 @@
 #pragma once
 
-#include "storage/layout.hpp"
+#include "storage/block_layout.hpp"
 #include "storage/storage.hpp"
 
 #include <cstddef>
@@ -31,10 +31,10 @@ class BlockFileReader {
   void reserve(std::size_t bytes);
 
   /// The bytes are valid until the next call. Throws ErrorKind::corrupt, or what the file system throws.
-  std::string_view read(const Layout& layout, const IndexEntry& entry);
+  std::string_view read(const BlockLayout& layout, const IndexEntry& entry);
 
  private:
-  Charge charge_;
+  MemoryCharge charge_;
   std::unique_ptr<char[]> buffer_;
 };
 

@@ -108,7 +108,7 @@ class Downloader {
   const Window window_;
   std::vector<Wanted> wanted_;
   std::size_t started_ = 0;
-  Charge in_flight_;
+  MemoryCharge in_flight_;
   std::deque<std::unique_ptr<Stream>> streams_;
   BlockBuilder builder_;
   std::vector<Download::Origin> origins_;

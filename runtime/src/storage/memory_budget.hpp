@@ -109,12 +109,12 @@ class MemoryBudget {
 };
 
 /// Heap that cannot be refused, such as an index or a buffer, counted for as long as this lives.
-class Charge {
+class MemoryCharge {
  public:
-  explicit Charge(MemoryBudget& budget) noexcept : budget_(budget) {}
-  Charge(const Charge&) = delete;
-  Charge& operator=(const Charge&) = delete;
-  ~Charge() { set_quietly(0); }
+  explicit MemoryCharge(MemoryBudget& budget) noexcept : budget_(budget) {}
+  MemoryCharge(const MemoryCharge&) = delete;
+  MemoryCharge& operator=(const MemoryCharge&) = delete;
+  ~MemoryCharge() { set_quietly(0); }
 
   std::size_t bytes() const noexcept { return bytes_; }
 

@@ -44,7 +44,7 @@ class PieceScanner {
   StoredBlock* block_ = nullptr;
   int piece_ = 0;
   PiecePosition position_;
-  std::shared_ptr<const Layout> layout_;
+  std::shared_ptr<const BlockLayout> layout_;
   std::span<const IndexEntry> entries_;  ///< Those not yet passed.
   PiecePosition within_;                 ///< What has been read of the first of them.
 };
@@ -58,7 +58,7 @@ class SegmentJoiner {
   std::optional<Segment> add(Segment fragment);
 
  private:
-  Charge charge_;
+  MemoryCharge charge_;
   std::string joined_;
   bool is_complete_ = false;
 };

@@ -35,14 +35,15 @@ std::shared_ptr<StoredBlock> StoredBlock::make(std::shared_ptr<Storage> storage,
   }
   MemoryBudget& budget = storage->budget;
   const std::size_t held = memory.held();
-  auto layout = std::make_shared<const Layout>(budget, parts, pieces, std::move(memory), std::move(files));
+  auto layout =
+      std::make_shared<const BlockLayout>(budget, parts, pieces, std::move(memory), std::move(files));
   auto block = std::make_shared<StoredBlock>(std::move(storage), std::move(layout), pieces, bytes, records);
   if (held > 0) budget.offer(block, held);
   return block;
 }
 
-StoredBlock::StoredBlock(std::shared_ptr<Storage> storage, std::shared_ptr<const Layout> layout, int pieces,
-                         std::uint64_t bytes, std::uint64_t records)
+StoredBlock::StoredBlock(std::shared_ptr<Storage> storage, std::shared_ptr<const BlockLayout> layout,
+                         int pieces, std::uint64_t bytes, std::uint64_t records)
     : Block(pieces, bytes, records),
       storage_(std::move(storage)),
       layout_(std::move(layout)),
@@ -50,7 +51,7 @@ StoredBlock::StoredBlock(std::shared_ptr<Storage> storage, std::shared_ptr<const
 
 StoredBlock::~StoredBlock() { storage_->budget.withdraw(*this); }
 
-std::shared_ptr<const Layout> StoredBlock::layout() const {
+std::shared_ptr<const BlockLayout> StoredBlock::layout() const {
   const std::lock_guard lock(mutex_);
   return layout_;
 }
@@ -95,7 +96,7 @@ void StoredBlock::move_to_disk(const std::shared_ptr<const Block>& block) {
 }
 
 void StoredBlock::write_out() {
-  const std::shared_ptr<const Layout> old = layout();
+  const std::shared_ptr<const BlockLayout> old = layout();
   std::vector<Part> on_disk;
   std::vector<Part> in_memory;
   for (const Part& part : old->parts()) (part.frame_bytes != 0 ? on_disk : in_memory).push_back(part);
@@ -106,7 +107,7 @@ void StoredBlock::write_out() {
   sort_by_piece(on_disk, pieces());
   MemoryBudget& budget = storage_->budget;
   auto replacement =
-      std::make_shared<const Layout>(budget, on_disk, pieces(), Arena(budget), std::move(files));
+      std::make_shared<const BlockLayout>(budget, on_disk, pieces(), Arena(budget), std::move(files));
 
   const std::lock_guard lock(mutex_);
   layout_ = std::move(replacement);

@@ -3,7 +3,7 @@
 #include <iskra/base/error.hpp>
 #include <iskra/storage/block.hpp>
 
-#include "storage/layout.hpp"
+#include "storage/block_layout.hpp"
 #include "storage/storage.hpp"
 
 #include <atomic>
@@ -33,13 +33,13 @@ class StoredBlock final : public Block, public Evictable {
     return static_cast<StoredBlock&>(const_cast<Block&>(block));
   }
 
-  StoredBlock(std::shared_ptr<Storage> storage, std::shared_ptr<const Layout> layout, int pieces,
+  StoredBlock(std::shared_ptr<Storage> storage, std::shared_ptr<const BlockLayout> layout, int pieces,
               std::uint64_t bytes, std::uint64_t records);
   ~StoredBlock();
 
   const std::shared_ptr<Storage>& storage() const noexcept { return storage_; }
-  std::shared_ptr<const Layout> layout() const;
-  bool is_current(const Layout& layout) const noexcept {
+  std::shared_ptr<const BlockLayout> layout() const;
+  bool is_current(const BlockLayout& layout) const noexcept {
     return current_.load(std::memory_order_relaxed) == &layout;
   }
 
@@ -60,8 +60,8 @@ class StoredBlock final : public Block, public Evictable {
 
   const std::shared_ptr<Storage> storage_;
   mutable std::mutex mutex_;
-  std::shared_ptr<const Layout> layout_;
-  std::atomic<const Layout*> current_;
+  std::shared_ptr<const BlockLayout> layout_;
+  std::atomic<const BlockLayout*> current_;
   std::shared_ptr<const BlockHooks> hooks_;
 };
 

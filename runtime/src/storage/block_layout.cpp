@@ -1,4 +1,4 @@
-#include "storage/layout.hpp"
+#include "storage/block_layout.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -27,7 +27,8 @@ void sort_by_piece(std::vector<Part>& parts, int pieces) {
   parts = std::move(sorted);
 }
 
-Layout::Layout(MemoryBudget& budget, std::span<const Part> parts, int pieces, Arena memory, FileList files)
+BlockLayout::BlockLayout(MemoryBudget& budget, std::span<const Part> parts, int pieces, Arena memory,
+                         FileList files)
     : memory_(std::move(memory)),
       files_(std::move(files)),
       is_sparse_(parts.size() < static_cast<std::size_t>(pieces) / 4),
@@ -54,7 +55,7 @@ Layout::Layout(MemoryBudget& budget, std::span<const Part> parts, int pieces, Ar
                       files_.capacity() * sizeof(FileList::value_type));
 }
 
-std::span<const IndexEntry> Layout::entries(int piece) const noexcept {
+std::span<const IndexEntry> BlockLayout::entries(int piece) const noexcept {
   auto row = static_cast<std::size_t>(piece);
   if (is_sparse_) {
     const auto found = std::lower_bound(row_pieces_.begin(), row_pieces_.end(), piece);
@@ -64,18 +65,18 @@ std::span<const IndexEntry> Layout::entries(int piece) const noexcept {
   return {entries_.data() + row_starts_[row], row_starts_[row + 1] - row_starts_[row]};
 }
 
-std::uint64_t Layout::bytes(int piece) const noexcept {
+std::uint64_t BlockLayout::bytes(int piece) const noexcept {
   const std::span<const IndexEntry> found = entries(piece);
   return found.empty() ? 0 : found.back().end - start_of(found.front());
 }
 
-std::uint64_t Layout::records(int piece) const noexcept {
+std::uint64_t BlockLayout::records(int piece) const noexcept {
   std::uint64_t total = 0;
   for (const IndexEntry& entry : entries(piece)) total += entry.records;
   return total;
 }
 
-std::vector<Part> Layout::parts() const {
+std::vector<Part> BlockLayout::parts() const {
   std::vector<Part> all;
   all.reserve(entries_.size());
   for (std::size_t row = 0; row + 1 < row_starts_.size(); ++row) {

@@ -55,10 +55,10 @@ void sort_by_piece(std::vector<Part>& parts, int pieces);
 
 /// A block's bytes and their index. It never changes: eviction replaces it, and readers keep the old one
 /// alive until they notice.
-class Layout {
+class BlockLayout {
  public:
   /// `parts` are in the order of their pieces.
-  Layout(MemoryBudget& budget, std::span<const Part> parts, int pieces, Arena memory, FileList files);
+  BlockLayout(MemoryBudget& budget, std::span<const Part> parts, int pieces, Arena memory, FileList files);
 
   std::span<const IndexEntry> entries(int piece) const noexcept;
 
@@ -82,7 +82,7 @@ class Layout {
   bool is_sparse_;
   std::vector<int> row_pieces_;
   std::vector<std::uint32_t> row_starts_;
-  Charge charge_;
+  MemoryCharge charge_;
 };
 
 }  // namespace iskra::detail
