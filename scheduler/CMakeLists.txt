@@ -1,2 +1,4 @@
+find_package(EXPAT REQUIRED)
+
 iskra_add_layer(scheduler)
-target_link_libraries(iskra_scheduler PUBLIC iskra_rpc)
+target_link_libraries(iskra_scheduler PUBLIC iskra_rpc PRIVATE EXPAT::EXPAT)

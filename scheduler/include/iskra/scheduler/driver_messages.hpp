@@ -66,10 +66,8 @@ struct TaskSet {
   TaskSetId id = 0;
   TaskSetDescription description;
   Epoch epoch = 0;
-  /// What earlier attempts than this one computed has been rolled back, and no longer counts.
-  int first_valid_attempt = 0;
   std::optional<ShuffleId> shuffle;                            ///< The one that a map stage writes.
-  std::vector<int> partitions;                                 ///< By task index.
+  std::vector<int> partitions;                                 ///< By task index, rising.
   std::vector<std::vector<TaskLocation>> preferred_locations;  ///< By task index, or empty.
 };
 
@@ -81,6 +79,13 @@ struct SubmitTasks {
 struct CancelTasks {
   StageId stage = 0;
   std::string reason;
+};
+
+/// An earlier attempt of the stage has finished a partition, so this attempt need not.
+struct PartitionCompleted {
+  StageId stage = 0;
+  int stage_attempt = 0;
+  int partition = 0;
 };
 
 /// The DriverEndpoint's reminder to itself that free cores and waiting tasks may match.
@@ -107,8 +112,8 @@ struct CompletionEvent {
   TaskId task = 0;
   StageId stage = 0;
   int stage_attempt = 0;
-  int index = 0;
   int partition = 0;
+  int attempt = 0;
   std::optional<ShuffleId> shuffle;
   Epoch epoch = 0;
   std::string executor;
@@ -140,6 +145,16 @@ struct ExecutorLost {
 /// One of the two endpoints met an error of its own, or the application ends. No job can run any more.
 struct SchedulerStopped {
   std::string reason;
+};
+
+/// Answered once both endpoints have handled what was sent before it.
+struct GetLeftOverState {
+  using Reply = std::vector<std::string>;
+  bool include_blocks = false;
+};
+
+struct GetTotalCores {
+  using Reply = int;
 };
 
 }  // namespace iskra

@@ -67,6 +67,10 @@ struct RddDescription {
   Determinism determinism = Determinism::repeatable;
   StorageLevel storage = StorageLevel::none;
   Bytes computation;
+  /// The id of an earlier job over this RDD's input whose results this use of it builds on, or -1: the count
+  /// behind zip_with_index, or the first round of a take. If indeterminate input has been recomputed since,
+  /// the job fails rather than mix two versions of it.
+  int basis_job = -1;
   CacheId cache = -1;  ///< Set by the scheduler in a StageLineage: the key to cache partitions under.
 };
 

@@ -31,6 +31,9 @@ struct SchedulerServices {
   /// which is then never given up.
   std::function<void(const std::string& executor)> replace_executor;
 
+  /// Hears that an executor has registered and is ready. May be left empty.
+  std::function<void(const std::string& executor)> executor_registered;
+
   /// Fetches a task's IndirectResult. The future must become ready in bounded time. The scheduler sends
   /// RemoveBlocks afterwards.
   std::function<Future<Bytes>(const BlockManagerId& holder, TaskId task)> fetch_result;
@@ -38,6 +41,9 @@ struct SchedulerServices {
   /// Called for each update of each success that counts, before the job's waiter hears of it. What it throws
   /// is logged.
   std::function<void(const AccumulatorUpdate& update)> merge_accumulator;
+
+  /// The rack of a host that has had no executor, or an empty string. May be left empty.
+  std::function<std::string(const std::string& host)> rack_of;
 
   /// Given to each executor that registers.
   Bytes welcome;

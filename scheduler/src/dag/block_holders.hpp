@@ -1,0 +1,19 @@
+#pragma once
+
+#include <iskra/scheduler/map_status.hpp>
+
+#include <map>
+#include <string>
+
+namespace iskra::detail {
+
+/// A live executor, as the DAGScheduler knows it. The trackers point to it, so they forget it first.
+struct BlockHolder {
+  BlockManagerId id;
+  /// A fetch from it failed in a task with this stamp. Output of tasks stamped no later is not trusted.
+  Epoch failed_epoch = -1;
+};
+
+using BlockHolders = std::map<std::string, BlockHolder>;
+
+}  // namespace iskra::detail

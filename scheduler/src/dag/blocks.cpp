@@ -1,0 +1,67 @@
+// Executors as holders of map outputs and cached partitions, and the removal of those.
+#include "dag/job_scheduler.hpp"
+
+#include <utility>
+
+namespace iskra::detail {
+
+void JobScheduler::on(ExecutorAdded event) {
+  ++executors_by_host_[event.executor.host];
+  BlockHolder& holder = holders_[event.executor.executor];
+  holder.id = std::move(event.executor);
+}
+
+void JobScheduler::on(const ExecutorLost& event) {
+  const auto entry = holders_.find(event.executor);
+  if (entry == holders_.end()) return;
+  const BlockHolder& holder = entry->second;
+  forget_blocks_on(holder);
+  commits_.executor_lost(event.executor);
+  if (--executors_by_host_[holder.id.host] == 0) executors_by_host_.erase(holder.id.host);
+  holders_.erase(entry);
+}
+
+void JobScheduler::forget_blocks_on(const BlockHolder& holder) {
+  outputs_.forget_outputs_on(holder);
+  caches_.forget_blocks_on(holder);
+}
+
+void JobScheduler::on(const UpdateBlockInfo& event) {
+  const auto holder = holders_.find(event.executor);
+  if (holder == holders_.end()) return;
+  if (!caches_.update(event.cache, event.partition, holder->second, event.present) && event.present) {
+    // A task stored it after the removal.
+    remove_blocks(BlockGroup::cache, event.cache, event.executor);
+  }
+}
+
+std::vector<BlockManagerId> JobScheduler::answer(const GetLocations& request) const {
+  std::vector<BlockManagerId> locations;
+  for (const BlockHolder* holder : caches_.holders(request.cache, request.partition)) {
+    locations.push_back(holder->id);
+  }
+  return locations;
+}
+
+void JobScheduler::on(const RemoveShuffle& event) {
+  if (Stage* writer = graph_.find_writer(event.shuffle)) {
+    writer->remove_shuffle_afterwards = true;
+  } else if (outputs_.contains(event.shuffle)) {
+    outputs_.unregister_shuffle(event.shuffle);
+    provenance_.forget_shuffle(event.shuffle);
+    remove_blocks(BlockGroup::shuffle, event.shuffle);
+  }
+}
+
+void JobScheduler::on(const RemoveRdd& event) {
+  if (const auto cache = caches_.unregister_rdd(event.rdd)) {
+    provenance_.forget_cache(event.rdd);
+    remove_blocks(BlockGroup::cache, *cache);
+  }
+}
+
+void JobScheduler::remove_blocks(BlockGroup group, int id, const std::string& executor) {
+  effects_.to_driver_endpoint.emplace_back(ForwardRemoval{executor, {group, id}});
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <iskra/scheduler/listener.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace iskra::detail {
+
+/// The listener events that handling one message gives rise to.
+struct EventBuffer {
+  /// Builds the event only if someone listens.
+  template <class Make>
+  void post(const Make& make) {
+    if (listening) events.push_back({now, make()});
+  }
+
+  /// Also logs it.
+  void recovery(RecoveryPath path, std::optional<StageId> stage, const std::string& executor,
+                std::string detail);
+
+  bool listening = false;
+  Instant now;
+  std::vector<ListenerEvent> events;
+};
+
+}  // namespace iskra::detail

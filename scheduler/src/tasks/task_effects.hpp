@@ -1,0 +1,36 @@
+#pragma once
+
+#include "listener/event_buffer.hpp"
+
+#include <iskra/scheduler/driver_messages.hpp>
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace iskra::detail {
+
+/// What the DriverEndpoint must do after an event, in this order.
+struct TaskEffects {
+  struct ToExecutor {
+    RpcEndpointRef<ExecutorProtocol> endpoint;
+    std::variant<LaunchTask, KillTask, ReleaseTaskSet, RemoveBlocks, StopExecutor> message;
+  };
+
+  struct ResultFetch {
+    BlockManagerId holder;
+    TaskId task = 0;
+  };
+
+  EventBuffer events;
+  std::vector<ToExecutor> to_executors;
+  std::vector<std::variant<CompletionEvent, TaskSetFinished, TaskSetFailed, ExecutorAdded, ExecutorLost>>
+      to_dag_scheduler;
+  std::vector<ResultFetch> result_fetches;
+  std::vector<std::string> executors_to_replace;
+  std::optional<std::string> ready_executor;
+  bool revive_offers = false;
+};
+
+}  // namespace iskra::detail
