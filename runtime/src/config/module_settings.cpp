@@ -248,6 +248,7 @@ RpcSettings rpc_settings(const Conf& conf, const Platform& platform, std::option
   settings.max_message_bytes = conf.get_bytes("spark.rpc.message.maxSize");
   settings.log_messages = conf.get_bool("spark.iskra.rpc.logMessages");
   settings.tap = platform.tap;
+  settings.files = platform.files;
   return settings;
 }
 

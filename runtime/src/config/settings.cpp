@@ -67,6 +67,8 @@ constexpr Setting table[] = {
    "No more executors are started once this many have died within the next setting's time. Crashes that a task "
    "caused do not count. By default 20, or twice the executors if that is more.", 1},
   {executors, "spark.executor.failuresValidityInterval", milliseconds, "1min", "How long an executor's death counts.", 1},
+  {executors, "spark.iskra.executor.registrationTimeout", seconds, "120s",
+   "An executor that has not registered this long after its start is replaced.", 1},
   {executors, "spark.iskra.executor.lossReasonTimeout", milliseconds, "5s",
    "How long the tasks of a disconnected executor wait to learn why it ended."},
 

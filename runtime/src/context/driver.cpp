@@ -181,6 +181,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
  private:
   SchedulerServices scheduler_services() {
     SchedulerServices services;
+    services.rack_of = platform_.rack_of;
     services.fetch_result = [this](const BlockManagerId& holder, TaskId task) {
       return blocks_.fetch_result(holder, task);
     };
@@ -189,12 +190,20 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
     };
     if (launcher_) {
       services.welcome = blocks_.serve(env_);
+      services.executor_registered = [this](const std::string& executor) {
+        tell_allocator(Allocator::ExecutorRegistered{executor});
+      };
       services.replace_executor = [this](const std::string& executor) {
-        const std::lock_guard lock(allocator_mutex_);
-        allocator_.send(Allocator::ReplaceExecutor{executor});
+        tell_allocator(Allocator::ReplaceExecutor{executor});
       };
     }
     return services;
+  }
+
+  template <class Message>
+  void tell_allocator(Message message) {
+    const std::lock_guard lock(allocator_mutex_);
+    allocator_.send(std::move(message));
   }
 
   void require_running() const {

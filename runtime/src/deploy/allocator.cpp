@@ -8,6 +8,11 @@
 #include "config/module_settings.hpp"
 
 namespace iskra::detail {
+namespace {
+
+constexpr const char* registration_timeout = "spark.iskra.executor.registrationTimeout";
+
+}  // namespace
 
 Allocator::Allocator(std::shared_ptr<ExecutorLauncher> launcher, Scheduler& scheduler, const Conf& conf,
                      RpcAddress driver)
@@ -22,13 +27,22 @@ void Allocator::on_error(std::exception_ptr error) {
   scheduler_.launcher_failed("executors cannot be started: " + error_text(error));
 }
 
-void Allocator::receive(ReplaceExecutor message) {
+void Allocator::receive(const ExecutorRegistered& message) {
+  if (const auto found = running_.find(message.executor); found != running_.end()) {
+    found->second.registration_deadline.cancel();
+  }
+}
+
+void Allocator::receive(const ReplaceExecutor& message) {
   if (running_.contains(message.executor)) launcher_->kill(message.executor);
 }
 
 void Allocator::launch() {
   const std::string id = std::to_string(next_id_++);
-  running_.insert(id);
+  running_[id].registration_deadline = after(conf_.get_duration(registration_timeout), [this, id] {
+    running_.at(id).is_overdue = true;
+    launcher_->kill(id);
+  });
   launcher_->launch({id, driver_, conf_}, [allocator = self(this), id](ExecutorLossReason reason) {
     allocator.post(
         [id, reason = std::move(reason)](Allocator& self) mutable { self.on_exit(id, std::move(reason)); });
@@ -36,7 +50,13 @@ void Allocator::launch() {
 }
 
 void Allocator::on_exit(const std::string& executor, ExecutorLossReason reason) {
-  if (running_.erase(executor) == 0) return;
+  const auto ended = running_.extract(executor);
+  if (!ended) return;
+  if (ended.mapped().is_overdue) {
+    reason = {.message = concat("it did not register within ", conf_.get_duration(registration_timeout), " (",
+                                registration_timeout, ")"),
+              .caused_by_application = false};
+  }
   log_info("executor ", executor, " has ended: ", reason.message);
   scheduler_.executor_exited(executor, reason);
   if (has_given_up_) return;

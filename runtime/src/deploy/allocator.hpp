@@ -4,8 +4,8 @@
 #include <iskra/deploy/startup.hpp>
 
 #include <deque>
+#include <map>
 #include <memory>
-#include <set>
 #include <string>
 
 namespace iskra::detail {
@@ -13,6 +13,9 @@ namespace iskra::detail {
 /// Keeps the wanted number of executors running, until too many have died in a short time.
 class Allocator final : public Actor {
  public:
+  struct ExecutorRegistered {
+    std::string executor;
+  };
   struct ReplaceExecutor {
     std::string executor;
   };
@@ -21,9 +24,15 @@ class Allocator final : public Actor {
   Allocator(std::shared_ptr<ExecutorLauncher> launcher, Scheduler& scheduler, const Conf& conf,
             RpcAddress driver);
 
-  void receive(ReplaceExecutor message);
+  void receive(const ExecutorRegistered& message);
+  void receive(const ReplaceExecutor& message);
 
  private:
+  struct Running {
+    Timer registration_deadline;
+    bool is_overdue = false;
+  };
+
   void on_start() override;
   void on_error(std::exception_ptr error) override;
   void launch();
@@ -34,7 +43,7 @@ class Allocator final : public Actor {
   const Conf conf_;
   const RpcAddress driver_;
   int next_id_ = 0;
-  std::set<std::string> running_;
+  std::map<std::string, Running> running_;
   std::deque<Instant> recent_deaths_;
   bool has_given_up_ = false;
 };

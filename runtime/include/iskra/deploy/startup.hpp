@@ -28,6 +28,7 @@ struct Platform {
   std::string key;  ///< The application's pre-shared key. Empty under a local master.
   std::string host = "localhost";
   std::string rack;
+  std::function<std::string(const std::string& host)> rack_of;  ///< For a driver; may be empty.
   MessageTap* tap = nullptr;
   void (*before_task)() = nullptr;  ///< Called on the task's thread.
 };
