@@ -269,7 +269,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
   RpcEnv env_;
   BlockManager blocks_;
   Scheduler scheduler_;
-  std::optional<Executor> local_executor_;
+  std::optional<TaskRunner> local_executor_;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ class ExecutorEndpoint final : public RpcEndpoint {
  public:
   using Messages = ExecutorProtocol::Messages;
 
-  ExecutorEndpoint(Executor& executor, RegisterExecutor registration, Promise<std::string> finished)
+  ExecutorEndpoint(TaskRunner& executor, RegisterExecutor registration, Promise<std::string> finished)
       : executor_(executor),
         services_(executor.services()),
         registration_(std::move(registration)),
@@ -95,7 +95,7 @@ class ExecutorEndpoint final : public RpcEndpoint {
     finished_.set_value(std::move(reason));
   }
 
-  Executor& executor_;
+  TaskRunner& executor_;
   const ExecutorServices& services_;
   RegisterExecutor registration_;
   Promise<std::string> finished_;
@@ -108,7 +108,7 @@ class ExecutorEndpoint final : public RpcEndpoint {
 
 }  // namespace
 
-SharedFuture<std::string> start_executor_endpoint(Executor& executor, const Platform& platform,
+SharedFuture<std::string> start_executor_endpoint(TaskRunner& executor, const Platform& platform,
                                                   Bytes contact) {
   Promise<std::string> finished;
   SharedFuture<std::string> future = finished.future().share();

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "executor/executor.hpp"
+#include "executor/task_runner.hpp"
 
 namespace iskra::detail {
 
@@ -12,7 +12,7 @@ inline constexpr const char* local_executor_id = "driver";
 
 /// Starts the endpoint through which `executor` registers, gets its tasks and sends heartbeats. `contact` is
 /// its block server's. The future is ready, with the reason, when the executor should end.
-SharedFuture<std::string> start_executor_endpoint(Executor& executor, const Platform& platform,
+SharedFuture<std::string> start_executor_endpoint(TaskRunner& executor, const Platform& platform,
                                                   Bytes contact);
 
 }  // namespace iskra::detail

@@ -42,7 +42,7 @@ class RemoteExecutor final : public RunningExecutor {
   const Conf conf_;
   RpcEnv env_;
   BlockManager blocks_;
-  Executor executor_;
+  TaskRunner executor_;
   SharedFuture<std::string> finished_;
 };
 

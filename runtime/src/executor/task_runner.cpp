@@ -1,4 +1,4 @@
-#include "executor/executor.hpp"
+#include "executor/task_runner.hpp"
 
 #include <iskra/base/text.hpp>
 #include <iskra/storage/block_manager.hpp>
@@ -23,8 +23,8 @@ std::uint64_t max_direct_result_bytes(const Conf& conf) {
 
 }  // namespace
 
-Executor::Executor(std::string id, const Conf& conf, const Platform& platform, RpcEnv& env,
-                   BlockManager& blocks, const std::optional<RpcAddress>& driver)
+TaskRunner::TaskRunner(std::string id, const Conf& conf, const Platform& platform, RpcEnv& env,
+                       BlockManager& blocks, const std::optional<RpcAddress>& driver)
     : services_{.id = std::move(id),
                 .conf = conf,
                 .env = env,
@@ -41,7 +41,7 @@ Executor::Executor(std::string id, const Conf& conf, const Platform& platform, R
       before_task_(platform.before_task),
       pool_(platform.node->task_pool("task", cores_)) {}
 
-void Executor::launch(std::shared_ptr<TaskSetPlan> set, const TaskDescription& description) {
+void TaskRunner::launch(std::shared_ptr<TaskSetPlan> set, const TaskDescription& description) {
   auto task = std::make_shared<RunningTask>(services_, std::move(set), description);
   const std::lock_guard lock(mutex_);
   if (stopping_) return;
@@ -49,7 +49,7 @@ void Executor::launch(std::shared_ptr<TaskSetPlan> set, const TaskDescription& d
   pool_->run([this, task = std::move(task)]() mutable { run(std::move(task)); });
 }
 
-void Executor::run(std::shared_ptr<RunningTask> task) {
+void TaskRunner::run(std::shared_ptr<RunningTask> task) {
   if (before_task_ != nullptr) before_task_();
   // The report goes through the task's own sender, so that it follows the task's other messages.
   RpcSender sender(services_.env);
@@ -59,13 +59,13 @@ void Executor::run(std::shared_ptr<RunningTask> task) {
   if (should_report) report(std::move(update));
 }
 
-bool Executor::retire(TaskId task) {
+bool TaskRunner::retire(TaskId task) {
   const std::lock_guard lock(mutex_);
   running_.erase(task);
   return !stopping_;
 }
 
-void Executor::report(StatusUpdate update) const {
+void TaskRunner::report(StatusUpdate update) const {
   const TaskId task = update.task;
   std::string problem;
   try {
@@ -79,12 +79,12 @@ void Executor::report(StatusUpdate update) const {
   services_.driver.send(StatusUpdate{services_.id, task, std::move(failure), {}});
 }
 
-void Executor::kill(TaskId task, std::string reason) {
+void TaskRunner::kill(TaskId task, std::string reason) {
   const std::lock_guard lock(mutex_);
   if (const auto found = running_.find(task); found != running_.end()) found->second->kill(std::move(reason));
 }
 
-void Executor::remove(const RemoveBlocks& blocks) {
+void TaskRunner::remove(const RemoveBlocks& blocks) {
   services_.blocks.remove(blocks);
   if (blocks.group != BlockGroup::shared) return;
   if (auto object = services_.shared_objects.remove(blocks.id)) {
@@ -94,7 +94,7 @@ void Executor::remove(const RemoveBlocks& blocks) {
   }
 }
 
-std::vector<TaskProgress> Executor::progress() {
+std::vector<TaskProgress> TaskRunner::progress() {
   const std::lock_guard lock(mutex_);
   std::vector<TaskProgress> all;
   all.reserve(running_.size());
@@ -102,13 +102,13 @@ std::vector<TaskProgress> Executor::progress() {
   return all;
 }
 
-void Executor::cancel_tasks() {
+void TaskRunner::cancel_tasks() {
   const std::lock_guard lock(mutex_);
   stopping_ = true;
   for (const auto& [id, task] : running_) task->kill("the executor is stopping");
 }
 
-bool Executor::stop() {
+bool TaskRunner::stop() {
   cancel_tasks();
   if (!pool_closed_.is_valid()) pool_closed_ = pool_->close();
   if (!pool_closed_.wait_quietly(std::chrono::seconds(2), "cancelled tasks to end")) return false;

@@ -15,11 +15,11 @@ namespace iskra::detail {
 
 /// Runs tasks on a pool of threads, and reports each to the driver. Thread-safe. Destroying it waits for
 /// them.
-class Executor {
+class TaskRunner {
  public:
   /// All that it is given must outlive it. Without `driver`, the driver is in `env` too.
-  Executor(std::string id, const Conf& conf, const Platform& platform, RpcEnv& env, BlockManager& blocks,
-           const std::optional<RpcAddress>& driver);
+  TaskRunner(std::string id, const Conf& conf, const Platform& platform, RpcEnv& env, BlockManager& blocks,
+             const std::optional<RpcAddress>& driver);
 
   const ExecutorServices& services() const noexcept { return services_; }
   int cores() const noexcept { return cores_; }
