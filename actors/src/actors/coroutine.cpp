@@ -64,9 +64,13 @@ Coroutine::~Coroutine() {
   __tsan_destroy_fiber(own_tsan_fiber_);
 #endif
 #ifdef ISKRA_ASAN
-  // The frames that never returned are still marked, and the addresses will be used again.
-  const std::size_t marked = is_finished() ? guard_bytes : mapping_bytes_;
-  __asan_unpoison_memory_region(mapping_ + mapping_bytes_ - marked, marked);
+  // What a function that will never unwind still owns is no leak, so its stack stays to be scanned.
+  if (!is_finished()) {
+    __lsan_register_root_region(mapping_ + guard_bytes, mapping_bytes_ - guard_bytes);
+    return;
+  }
+  // The outermost frames never returned, so they are still marked, and their addresses will be used again.
+  __asan_unpoison_memory_region(mapping_ + mapping_bytes_ - guard_bytes, guard_bytes);
 #endif
   munmap(mapping_, mapping_bytes_);
 }

@@ -10,6 +10,7 @@
 #define ISKRA_ASAN 1
 #include <sanitizer/asan_interface.h>
 #include <sanitizer/common_interface_defs.h>
+#include <sanitizer/lsan_interface.h>
 #endif
 
 #if defined(__SANITIZE_THREAD__) || ISKRA_HAS_FEATURE(thread_sanitizer)

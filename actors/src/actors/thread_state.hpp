@@ -5,6 +5,7 @@
 #include <iskra/base/log.hpp>
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -18,6 +19,8 @@ class Simulator {
  public:
   virtual bool wait(FutureCore& future, std::optional<Duration> timeout, std::string_view what) = 0;
   virtual void take_time() = 0;
+  /// The seed and the time, for a message that must let someone replay this moment.
+  virtual std::string whereabouts() const = 0;
   virtual LogLevel log_level() const noexcept = 0;
   virtual void log(LogLevel level, std::string_view line) = 0;
 

@@ -42,6 +42,14 @@ void SeededLoop::run_until(const UniqueFunction<bool()>& condition, std::string_
   world_->drive(condition, std::nullopt, what);
 }
 
+bool SeededLoop::run_until(const UniqueFunction<bool()>& condition, Duration within) {
+  return world_->drive(condition, detail::later(now(), within), "a condition");
+}
+
+void SeededLoop::explain_waits(UniqueFunction<std::vector<std::string>()> explain) {
+  world_->explain = std::move(explain);
+}
+
 void SeededLoop::after_each_step(UniqueFunction<void()> function) {
   world_->after_step = std::move(function);
 }

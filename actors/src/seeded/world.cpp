@@ -1,6 +1,7 @@
 #include "seeded/world.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "actors/tasks.hpp"
 #include "seeded/virtual_node.hpp"
@@ -37,6 +38,7 @@ void World::open() {
 
 void World::close() noexcept {
   after_step = nullptr;
+  explain = nullptr;
   log_threshold = LogLevel::off;
   // Whatever reacts to a crash may add nodes.
   for (std::size_t crashed = 0; crashed < nodes_.size();) {
@@ -196,9 +198,13 @@ bool World::drive(const UniqueFunction<bool()>& is_done, std::optional<Instant> 
   return true;
 }
 
+std::string World::whereabouts() const {
+  return concat("seed ", options_.seed, ", at ", now_.time_since_epoch());
+}
+
 void World::give_up(std::string_view what, std::string_view why) const {
   std::string report =
-      concat("the simulation is stuck at ", now_.time_since_epoch(), " in a wait for ", what, ": ", why);
+      concat("the simulation (", whereabouts(), ") is stuck in a wait for ", what, ": ", why);
   for (const std::string& line : waits()) report += concat("\n  ", line);
   throw Error(ErrorKind::timeout, report);
 }
@@ -213,6 +219,7 @@ std::vector<std::string> World::waits() const {
                              fiber->waits_since.time_since_epoch()));
     }
   }
+  if (explain) std::ranges::move(explain(), std::back_inserter(lines));
   return lines;
 }
 

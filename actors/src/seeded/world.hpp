@@ -95,10 +95,12 @@ class World final : public Simulator, public std::enable_shared_from_this<World>
 
   bool wait(FutureCore& future, std::optional<Duration> timeout, std::string_view what) override;
   void take_time() override;
+  std::string whereabouts() const override;
   LogLevel log_level() const noexcept override { return log_threshold; }
   void log(LogLevel level, std::string_view line) override;
 
   UniqueFunction<void()> after_step;
+  UniqueFunction<std::vector<std::string>()> explain;
   UniqueFunction<void(LogLevel, std::string_view)> log_sink;
   LogLevel log_threshold = LogLevel::off;
 

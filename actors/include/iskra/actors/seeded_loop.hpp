@@ -80,6 +80,9 @@ class SeededLoop {
   /// Runs until `condition` holds; throws as a wait for `what` does.
   void run_until(const UniqueFunction<bool()>& condition, std::string_view what = "a condition");
 
+  /// The same, but returns false once `within` has passed.
+  bool run_until(const UniqueFunction<bool()>& condition, Duration within);
+
   /// Runs `function` after every step, outside any node. Its exceptions leave through whatever drives the
   /// loop.
   void after_each_step(UniqueFunction<void()> function);
@@ -89,6 +92,9 @@ class SeededLoop {
 
   /// One line for each waiting thread and each paused node: who waits for what, and since when.
   std::vector<std::string> waits() const;
+
+  /// Adds the lines of `explain` to `waits`, for causes that the loop cannot see.
+  void explain_waits(UniqueFunction<std::vector<std::string>()> explain);
 
  private:
   std::shared_ptr<detail::World> world_;
