@@ -3,6 +3,7 @@
 
 #include "actors/cell.hpp"
 #include "actors/loop_core.hpp"
+#include "actors/sanitizers.hpp"
 #include "actors/thread_state.hpp"
 #include "threaded/os_thread.hpp"
 
@@ -91,3 +92,13 @@ bool this_thread::is_in_handler() noexcept { return detail::thread_state.loop !=
 bool this_thread::is_simulated() noexcept { return detail::thread_state.simulator != nullptr; }
 
 }  // namespace iskra
+
+#ifdef ISKRA_TSAN
+// Futures carry exceptions between threads. libstdc++ counts an exception's owners in code that ThreadSanitizer
+// cannot see, so it takes the last owner's free for a race with the others' reads.
+extern "C" const char* __tsan_default_suppressions() {
+  return "race:std::__exception_ptr::exception_ptr::_M_release\n"
+         "race:std::runtime_error::~runtime_error\n"
+         "race:std::logic_error::~logic_error\n";
+}
+#endif
