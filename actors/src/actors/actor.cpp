@@ -9,7 +9,7 @@ namespace iskra {
 namespace {
 
 /// Hands the cell to Actor's constructor, so that users' constructors need not pass it on.
-constinit thread_local detail::Cell* cell_under_construction = nullptr;
+constinit thread_local detail::ActorCell* cell_under_construction = nullptr;
 
 template <class F>
 std::unique_ptr<detail::Envelope> envelope_of(F function) {
@@ -20,13 +20,13 @@ std::unique_ptr<detail::Envelope> envelope_of(F function) {
 
 namespace detail {
 
-void Cell::construct(const UniqueFunction<Actor*()>& constructor) {
+void ActorCell::construct(const UniqueFunction<Actor*()>& constructor) {
   const Override scope(cell_under_construction, this);
   actor_.reset(constructor());
 }
 
 template <class Handler>
-void Cell::guarded(const Handler& handler) noexcept {
+void ActorCell::guarded(const Handler& handler) noexcept {
   std::exception_ptr error;
   try {
     return handler();
@@ -40,7 +40,7 @@ void Cell::guarded(const Handler& handler) noexcept {
   }
 }
 
-bool Cell::handle_messages(std::size_t budget) {
+bool ActorCell::handle_messages(std::size_t budget) {
   if (ended_) return false;
   const Override scope(thread_state.cell, this);
   if (!std::exchange(started_, true)) guarded([this] { actor_->on_start(); });
@@ -54,12 +54,12 @@ bool Cell::handle_messages(std::size_t budget) {
   return false;
 }
 
-void Cell::request_stop(std::exception_ptr reason) noexcept {
+void ActorCell::request_stop(std::exception_ptr reason) noexcept {
   stopping_ = true;
   if (!stop_reason_) stop_reason_ = std::move(reason);
 }
 
-void Cell::end(bool call_on_stop) noexcept {
+void ActorCell::end(bool call_on_stop) noexcept {
   if (std::exchange(ended_, true)) return;
   const CellRef keep_alive = share();
   {
@@ -74,7 +74,7 @@ void Cell::end(bool call_on_stop) noexcept {
 
 }  // namespace detail
 
-AnyActorRef::AnyActorRef(detail::Cell* cell) noexcept : cell_(cell) {
+AnyActorRef::AnyActorRef(detail::ActorCell* cell) noexcept : cell_(cell) {
   if (cell_) cell_->retain();
 }
 
@@ -120,7 +120,7 @@ Actor::Actor() : cell_(std::exchange(cell_under_construction, nullptr)) {
 Actor::~Actor() = default;
 
 Actor* Actor::current() noexcept {
-  const detail::Cell* cell = detail::thread_state.cell;
+  const detail::ActorCell* cell = detail::thread_state.cell;
   return cell ? cell->actor() : nullptr;
 }
 

@@ -47,10 +47,10 @@ struct MailboxPolicy {
   static task_size_type task_size(const Letter& /*letter*/) noexcept { return 1; }
 };
 
-class CafCell final : public caf::monitorable_actor, public caf::resumable, public Cell {
+class CafCell final : public caf::monitorable_actor, public caf::resumable, public ActorCell {
  public:
   CafCell(caf::actor_config& config, std::shared_ptr<LoopCore> loop, std::string name)
-      : monitorable_actor(config), Cell(std::move(loop), std::move(name)), mailbox_(MailboxPolicy{}) {}
+      : monitorable_actor(config), ActorCell(std::move(loop), std::move(name)), mailbox_(MailboxPolicy{}) {}
 
   void retain() noexcept override { caf::intrusive_ptr_add_ref(ctrl()); }
 
@@ -159,7 +159,7 @@ void* Envelope::operator new(std::size_t size) {
 
 void Envelope::operator delete(void* envelope) noexcept { ::operator delete(Letter::of(envelope)); }
 
-CellRef Cell::create(std::shared_ptr<LoopCore> loop, std::string name) {
+CellRef ActorCell::create(std::shared_ptr<LoopCore> loop, std::string name) {
   caf::actor_system& system = actor_system();
   caf::actor_config config;
   auto handle = caf::make_actor<CafCell, caf::strong_actor_ptr>(

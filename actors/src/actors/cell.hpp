@@ -12,15 +12,15 @@ namespace iskra::detail {
 class LoopCore;
 
 struct ReleaseCell {
-  void operator()(Cell* cell) const noexcept;
+  void operator()(ActorCell* cell) const noexcept;
 };
 
 /// One counted reference.
-using CellRef = std::unique_ptr<Cell, ReleaseCell>;
+using CellRef = std::unique_ptr<ActorCell, ReleaseCell>;
 
 /// The life of one actor: it starts, handles messages and ends. Mailbox, reference count, scheduling and
 /// monitors are CAF's, behind the pure virtual methods, so that one source file alone includes CAF.
-class Cell {
+class ActorCell {
  public:
   /// The cell does not run before `LoopCore::adopt`, though it accepts messages.
   static CellRef create(std::shared_ptr<LoopCore> loop, std::string name);
@@ -50,12 +50,13 @@ class Cell {
   Actor* actor() const noexcept { return actor_.get(); }
 
   /// Links in the loop's list of living actors.
-  Cell* older = nullptr;
-  Cell* newer = nullptr;
+  ActorCell* older = nullptr;
+  ActorCell* newer = nullptr;
 
  protected:
-  Cell(std::shared_ptr<LoopCore> loop, std::string name) : loop_(std::move(loop)), name_(std::move(name)) {}
-  ~Cell() = default;
+  ActorCell(std::shared_ptr<LoopCore> loop, std::string name)
+      : loop_(std::move(loop)), name_(std::move(name)) {}
+  ~ActorCell() = default;
 
   /// The body of `run`.
   bool handle_messages(std::size_t budget);
@@ -81,6 +82,6 @@ class Cell {
   bool ended_ = false;
 };
 
-inline void ReleaseCell::operator()(Cell* cell) const noexcept { cell->release(); }
+inline void ReleaseCell::operator()(ActorCell* cell) const noexcept { cell->release(); }
 
 }  // namespace iskra::detail

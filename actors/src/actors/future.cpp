@@ -94,8 +94,8 @@ bool this_thread::is_simulated() noexcept { return detail::thread_state.simulato
 }  // namespace iskra
 
 #ifdef ISKRA_TSAN
-// Futures carry exceptions between threads. libstdc++ counts an exception's owners in code that ThreadSanitizer
-// cannot see, so it takes the last owner's free for a race with the others' reads.
+// Futures carry exceptions between threads. libstdc++ counts an exception's owners in code that
+// ThreadSanitizer cannot see, so it takes the last owner's free for a race with the others' reads.
 extern "C" const char* __tsan_default_suppressions() {
   return "race:std::__exception_ptr::exception_ptr::_M_release\n"
          "race:std::runtime_error::~runtime_error\n"

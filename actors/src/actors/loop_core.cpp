@@ -32,7 +32,7 @@ void LoopCore::post(UniqueFunction<void()> function) {
 
 CellRef LoopCore::start_cell(std::shared_ptr<LoopCore> self, std::string name,
                              const UniqueFunction<Actor*()>& construct) {
-  CellRef cell = Cell::create(std::move(self), std::move(name));
+  CellRef cell = ActorCell::create(std::move(self), std::move(name));
   try {
     cell->construct(construct);
   } catch (...) {
@@ -44,7 +44,7 @@ CellRef LoopCore::start_cell(std::shared_ptr<LoopCore> self, std::string name,
   return cell;
 }
 
-bool LoopCore::adopt(Cell& cell) {
+bool LoopCore::adopt(ActorCell& cell) {
   const std::lock_guard lock(cells_mutex_);
   if (closed_) return false;
   cell.retain();
@@ -53,7 +53,7 @@ bool LoopCore::adopt(Cell& cell) {
   return true;
 }
 
-void LoopCore::forget(Cell& cell) noexcept {
+void LoopCore::forget(ActorCell& cell) noexcept {
   CellRef listed;
   const std::lock_guard lock(cells_mutex_);
   if (!cell.newer && newest_ != &cell) return;
@@ -66,14 +66,14 @@ void LoopCore::forget(Cell& cell) noexcept {
 void LoopCore::end_cells(bool call_on_stop) noexcept {
   std::unique_lock lock(cells_mutex_);
   closed_ = true;
-  while (Cell* cell = newest_) {
+  while (ActorCell* cell = newest_) {
     lock.unlock();
     cell->end(call_on_stop);
     lock.lock();
   }
 }
 
-Timer LoopCore::set_timer(Cell& owner, Duration delay, bool repeats, UniqueFunction<void()> function) {
+Timer LoopCore::set_timer(ActorCell& owner, Duration delay, bool repeats, UniqueFunction<void()> function) {
   if (repeats && delay <= Duration::zero()) {
     throw Error(ErrorKind::invalid_argument, concat("a timer's period must be positive, not ", delay));
   }

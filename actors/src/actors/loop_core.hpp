@@ -21,14 +21,14 @@ class LoopCore : public Loop, public std::enable_shared_from_this<LoopCore> {
   void post(UniqueFunction<void()> function) final;
 
   /// Any thread: `cell` has something to do.
-  virtual void schedule(Cell& cell) = 0;
+  virtual void schedule(ActorCell& cell) = 0;
 
   CellRef start_cell(std::shared_ptr<LoopCore> self, std::string name,
                      const UniqueFunction<Actor*()>& construct);
-  void forget(Cell& cell) noexcept;
+  void forget(ActorCell& cell) noexcept;
 
-  Cell& own_cell() const noexcept { return *own_cell_; }
-  Timer set_timer(Cell& owner, Duration delay, bool repeats, UniqueFunction<void()> function);
+  ActorCell& own_cell() const noexcept { return *own_cell_; }
+  Timer set_timer(ActorCell& owner, Duration delay, bool repeats, UniqueFunction<void()> function);
   void arm(std::shared_ptr<TimerState> timer, Duration delay);
 
  protected:
@@ -44,7 +44,7 @@ class LoopCore : public Loop, public std::enable_shared_from_this<LoopCore> {
   TimerQueue& timers() const noexcept { return *timers_; }
 
  private:
-  bool adopt(Cell& cell);
+  bool adopt(ActorCell& cell);
 
   std::string name_;
   Random random_;
@@ -52,7 +52,7 @@ class LoopCore : public Loop, public std::enable_shared_from_this<LoopCore> {
   CellRef own_cell_;
 
   std::mutex cells_mutex_;
-  Cell* newest_ = nullptr;  ///< The list holds a reference to each cell.
+  ActorCell* newest_ = nullptr;  ///< The list holds a reference to each cell.
   bool closed_ = false;
 };
 

@@ -11,7 +11,7 @@
 
 namespace iskra::detail {
 
-class Cell;
+class ActorCell;
 class LoopCore;
 
 /// What a seeded loop takes over from the thread that it exists on.
@@ -31,7 +31,7 @@ class Simulator {
 /// Whose code this thread is running. A seeded loop swaps it at every step.
 struct ThreadState {
   LoopCore* loop = nullptr;  ///< Set within handlers.
-  Cell* cell = nullptr;
+  ActorCell* cell = nullptr;
   ThreadSlots* slots = nullptr;  ///< Null for the real thread's own.
   Simulator* simulator = nullptr;
 };

@@ -79,7 +79,7 @@ void VirtualLoop::set_poller(std::shared_ptr<Poller> /*poller*/) {
   throw Error(ErrorKind::invalid_argument, concat("the simulated loop ", name(), " cannot do real I/O"));
 }
 
-void VirtualLoop::schedule(Cell& cell) {
+void VirtualLoop::schedule(ActorCell& cell) {
   if (!closed_) world_->make_ready({.cell = cell.share()});
 }
 

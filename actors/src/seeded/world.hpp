@@ -44,7 +44,7 @@ class VirtualLoop final : public LoopCore {
   Instant now() const noexcept override;
   void set_poller(std::shared_ptr<Poller> poller) override;
   void shut_down() override;
-  void schedule(Cell& cell) override;
+  void schedule(ActorCell& cell) override;
 
   VirtualNode* node() const noexcept { return node_; }
   bool is_closed() const noexcept { return closed_; }

@@ -69,7 +69,7 @@ std::shared_ptr<ThreadedLoop> ThreadedLoop::start(std::string name, std::uint64_
   return loop;
 }
 
-void ThreadedLoop::schedule(Cell& cell) {
+void ThreadedLoop::schedule(ActorCell& cell) {
   if (thread_state.loop == this) {
     ready_.push_back(cell.share());
     return;

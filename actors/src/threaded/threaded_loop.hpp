@@ -22,7 +22,7 @@ class ThreadedLoop final : public LoopCore {
   Instant now() const noexcept override { return system_now(); }
   void set_poller(std::shared_ptr<Poller> poller) override;
   void shut_down() override;
-  void schedule(Cell& cell) override;
+  void schedule(ActorCell& cell) override;
 
   bool has_finished() const noexcept { return finished_.load(); }
 

@@ -16,7 +16,7 @@ class Actor;
 
 namespace detail {
 
-class Cell;
+class ActorCell;
 
 /// One message on its way. It shares one allocation with its place in the mailbox.
 class Envelope {
@@ -46,7 +46,7 @@ class EnvelopeOf final : public Envelope {
 class AnyActorRef {
  public:
   AnyActorRef() = default;
-  explicit AnyActorRef(detail::Cell* cell) noexcept;
+  explicit AnyActorRef(detail::ActorCell* cell) noexcept;
   AnyActorRef(const AnyActorRef& other) noexcept : AnyActorRef(other.cell_) {}
   AnyActorRef(AnyActorRef&& other) noexcept : cell_(std::exchange(other.cell_, nullptr)) {}
   ~AnyActorRef();
@@ -77,7 +77,7 @@ class AnyActorRef {
 
   static AnyActorRef create(Loop& loop, std::string name, const UniqueFunction<Actor*()>& construct);
 
-  detail::Cell* cell_ = nullptr;
+  detail::ActorCell* cell_ = nullptr;
 };
 
 template <class A, class Message>
@@ -194,9 +194,9 @@ class Actor {
   }
 
  private:
-  friend class detail::Cell;
+  friend class detail::ActorCell;
 
-  detail::Cell* cell_;
+  detail::ActorCell* cell_;
 };
 
 template <class A, class... Arguments>
