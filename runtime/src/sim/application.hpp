@@ -1,0 +1,56 @@
+#pragma once
+
+#include <iskra/deploy/startup.hpp>
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/cluster.hpp"
+
+namespace iskra::detail {
+
+/// A driver and its executors on a simulated cluster. It stands in for the cluster manager.
+class SimulatedApplication final : public ExecutorLauncher {
+ public:
+  explicit SimulatedApplication(Cluster& cluster) : cluster_(cluster) {}
+
+  /// Starts it if need be. Throws `stopped` once it has ended.
+  std::shared_ptr<RunningDriver> driver();
+  void start_job(UniqueFunction<void(const std::shared_ptr<Driver>&)> job);
+  void stop_driver();
+
+  /// Waits for the scheduler's answer.
+  std::vector<std::string> left_overs();
+
+  /// Starts a replacement that `replace_executors = false` has held back. False if there is none.
+  bool start_withheld_executor();
+
+  void launch(ExecutorLaunch launch, OnExit on_exit) override;
+  void kill(const std::string& id) override;
+  void stop() override;
+
+ private:
+  struct Request {
+    ExecutorLaunch launch;
+    OnExit on_exit;
+  };
+
+  Conf driver_conf() const;
+  void start_driver();
+  void start(Request request);
+  std::string serve(Member& member, ExecutorLaunch launch, Platform platform);
+  int least_used_host();
+
+  Cluster& cluster_;
+  std::weak_ptr<RunningDriver> driver_;
+  Promise<void> stop_requested_;
+  Future<void> driver_ended_;
+  int launched_ = 0;
+  std::deque<Request> withheld_;
+  std::vector<SharedFuture<void>> executors_ended_;
+};
+
+}  // namespace iskra::detail

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <iskra/sim/trace.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace iskra::detail {
+
+/// The compact form of a trace: names are numbers, and contents lie end to end in one buffer.
+class TraceLog {
+ public:
+  struct Record {
+    Duration time{};
+    std::uint64_t hash = 0;
+    const MessageType* type = nullptr;
+    std::uint32_t sender_node = 0;
+    std::uint32_t sender_name = 0;
+    std::uint32_t receiver_node = 0;
+    std::uint32_t receiver_name = 0;
+    std::uint32_t content_offset = 0;
+    std::uint32_t content_bytes = 0;
+    TraceEvent::Kind kind = TraceEvent::Kind::note;
+    TraceEvent::Fate fate = TraceEvent::Fate::delivered;
+  };
+
+  Record add_message(Duration time, const TappedMessage& message, TraceEvent::Fate fate);
+  /// Records what became of a held message.
+  void add_fate(Duration time, Record held, TraceEvent::Fate fate);
+  void add_text(Duration time, TraceEvent::Kind kind, TappedMessage::Party place, std::string_view text);
+
+  const std::vector<Record>& records() const noexcept { return records_; }
+  std::uint64_t hash() const noexcept { return hash_; }
+  std::uint64_t unkept_events() const noexcept { return unkept_events_; }
+
+  TraceEvent event(const Record& record) const;
+  bool matches(const Record& record, const MessagePattern& pattern) const;
+
+ private:
+  struct Name {
+    std::string text;
+    std::uint64_t hash = 0;
+  };
+
+  std::uint32_t intern(std::string_view name);
+  std::uint64_t hash_of(const MessageType& type);
+  /// Hashes what was appended to `contents_` from `start`, and keeps it if there is room.
+  void take_content(Record& record, std::size_t start);
+  void add(Record record);
+
+  std::vector<Record> records_;
+  std::string contents_;
+  std::vector<Name> names_{1};
+  std::map<std::string, std::uint32_t, std::less<>> numbers_{{"", 0}};
+  std::map<const MessageType*, std::uint64_t> type_hashes_;
+  std::uint64_t hash_ = 0;
+  std::uint64_t unkept_events_ = 0;
+};
+
+inline bool reached_receiver(TraceEvent::Fate fate) noexcept {
+  return fate == TraceEvent::Fate::delivered || fate == TraceEvent::Fate::released;
+}
+
+}  // namespace iskra::detail
