@@ -108,9 +108,10 @@ class Dispatch {
         is_local_ ? push_local(message, ask, charge) : push_remote(message, ask, charge);
     if (admission == Admission::full) throw queue_is_full();
     if (admission != Admission::overdrawn) return admission;
-    // An endpoint that waited for itself would wait for ever.
-    const bool to_itself = is_local_ && flow_.sender == flow_.receiver;
-    if (sender_.role == Sender::Role::endpoint && !to_itself && !sender_.overdraft.is_valid()) {
+    // An endpoint must not wait for itself, nor for the one that it answers, which may be waiting for it.
+    // Answers are held in check by the credit of what they answer.
+    const bool would_deadlock = (is_local_ && flow_.sender == flow_.receiver) || sender_.answering == flow_.receiver;
+    if (sender_.role == Sender::Role::endpoint && !would_deadlock && !sender_.overdraft.is_valid()) {
       sender_.overdraft = credit();
     }
     return Admission::accepted;

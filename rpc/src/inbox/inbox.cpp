@@ -2,17 +2,21 @@
 
 #include "env/environment.hpp"
 #include "env/names.hpp"
+#include "env/yield.hpp"
 #include "wire/link.hpp"
 
 #include <iskra/base/log.hpp>
 
 #include <boost/container/small_vector.hpp>
 
+#include <bit>
+
 namespace iskra::detail {
 namespace {
 
-// Then the other actors of the loop get their turn. A simulation takes one message a step.
-constexpr int messages_per_turn = 64;
+// After either, the other actors of the loop get their turn. A simulation takes one message a step.
+constexpr unsigned messages_per_turn = 64;
+constexpr Duration time_per_turn = std::chrono::milliseconds(1);
 
 }  // namespace
 
@@ -107,10 +111,14 @@ void Inbox::receive(Process) {
   clear_and_trim(calls_);
 
   Turn turn;
-  for (int left = is_simulated_ ? 1 : messages_per_turn; left > 0 && next_letter_ < letters_.size(); --left) {
+  const bool is_several = !letters_.empty() && (letters_.size() > 1 || letters_.front().postmark.count > 1);
+  const Instant turn_end = is_several ? now() + time_per_turn : Instant::max();
+  for (unsigned handled = 1; next_letter_ < letters_.size(); ++handled) {
     if (sender_.overdraft.is_valid()) stall_if_overdrawn();
     if (is_stalled()) break;
     handle_next(turn);
+    if (!is_several || is_simulated_ || handled == messages_per_turn) break;
+    if (std::has_single_bit(handled) && now() >= turn_end) break;
   }
   if (next_letter_ == letters_.size()) {
     letters_.clear();
@@ -120,7 +128,7 @@ void Inbox::receive(Process) {
   switch (mailbox_->end_turn(turn.cost, {turn.refunds.data(), turn.refunds.size()}, !letters_.empty(),
                              is_stalled())) {
     case Mailbox::Next::go_on:
-      self(this).send(Process{});
+ send_after_others(self(this), Process{});
       break;
     case Mailbox::Next::rest:
       if (letters_.empty()) clear_and_trim(letters_);
@@ -131,15 +139,17 @@ void Inbox::receive(Process) {
   }
 }
 
-// A handler cannot wait, so its endpoint does, and that slows whoever feeds it. The wait has a bound because
-// endpoints that flood each other would otherwise stand still for ever.
+// A handler cannot wait, so its endpoint does, and that slows whoever feeds it. Endpoints that flood each
+// other in a ring would stand still for ever, so a long stall is lifted for enough messages to give credit.
 void Inbox::stall_if_overdrawn() {
+  if (messages_of_grace_ != 0) return;
   Future<void> credit = std::move(sender_.overdraft);
   if (credit.is_ready() || stall_timer_.is_pending()) return;
-  const Duration patience = environment().settings().stall_warning;
-  stall_timer_ = after(patience, [this, patience] {
-    log_warning(environment().self().name, '/', name(), " has taken no message for ", patience,
-                ", because a receiver is behind with those that it sent; it now takes the next one");
+  stall_timer_ = after(environment().settings().stall_warning, [this] {
+    const RpcSettings& settings = environment().settings();
+    log_warning(environment().self().name, '/', name(), " has taken no message for ", settings.stall_warning,
+                " because it waits for credit from a slow receiver, or from one that waits for it in turn");
+    messages_of_grace_ = settings.credit_bytes / message_overhead_bytes + 1;
     mailbox_->call_first([] {});
   });
   credit.on_ready([this, mailbox = mailbox_](Future<void> /*open*/) {
@@ -148,6 +158,7 @@ void Inbox::stall_if_overdrawn() {
 }
 
 void Inbox::handle_next(Turn& turn) {
+  if (messages_of_grace_ != 0) --messages_of_grace_;
   Letter& letter = letters_[next_letter_];
   const MessageType& type = letter.content.type();
   if (&type == &MessageTypeOf<EncodedRun>::value) return handle_encoded(letter, turn);
@@ -209,6 +220,7 @@ void Inbox::handle(const Handler* handler, AnyMessage& message, const Postmark& 
   if (environment().is_observed() && !postmark.is_seen && !passes_tap(message, postmark)) return;
 
   current_peer_ = postmark.origin && postmark.origin->link ? &postmark.origin->link->peer() : nullptr;
+  sender_.answering = postmark.sender;
   if (postmark.ask != 0) {
     const Responder responder{sender_.environment, postmark.origin, postmark.ask};
     try {
@@ -222,6 +234,7 @@ void Inbox::handle(const Handler* handler, AnyMessage& message, const Postmark& 
     guarded([&] { handler->answer(*endpoint_, message, Responder{}); });
   }
   current_peer_ = nullptr;
+  sender_.answering = 0;
 }
 
 bool Inbox::passes_tap(AnyMessage& message, const Postmark& postmark) {

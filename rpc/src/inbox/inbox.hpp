@@ -62,6 +62,7 @@ class Inbox final : public Actor {
   std::size_t next_letter_ = 0;
   const RpcPeer* current_peer_ = nullptr;
   Timer stall_timer_;
+  std::size_t messages_of_grace_ = 0;
   const bool owns_loop_;
   const bool is_simulated_;
 };

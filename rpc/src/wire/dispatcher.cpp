@@ -1,6 +1,7 @@
 #include "wire/dispatcher.hpp"
 
 #include "env/environment.hpp"
+#include "env/yield.hpp"
 #include "wire/outbox.hpp"
 
 #include <iskra/base/log.hpp>
@@ -109,7 +110,7 @@ std::optional<AskFailed> Dispatcher::read(Session& session) {
   } catch (...) {
     return failure_of(std::current_exception());
   }
-  self(this).send(Readable{session.link->id()});
+  send_after_others(self(this), Readable{session.link->id()});
   return std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 
 #include "env/environment.hpp"
 #include "env/names.hpp"
+#include "env/yield.hpp"
 
 namespace iskra::detail {
 namespace {
@@ -46,7 +47,7 @@ void Outbox::receive(Flush) {
     const Chunk& chunk = chunks_[next_chunk_++];
     rest_ = {chunk.bytes.get(), chunk.size};
   }
-  self(this).send(Flush{});
+  send_after_others(self(this), Flush{});
 }
 
 void Outbox::receive(Greeted) {

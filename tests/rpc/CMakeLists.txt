@@ -1,0 +1,1 @@
+iskra_add_suite(rpc iskra_rpc)
