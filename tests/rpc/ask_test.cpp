@@ -52,7 +52,8 @@ TEST_CASE("RPC-06 an asker hears at once that the handler threw, refused, or has
       [](Testbed& bed, RpcEnv& owner, RpcEnv& user) {
         const auto ref = serve<Failing>(bed, owner, user, {"failing"});
         const auto ask = [&](Fail::How how) { return [=] { ref.ask(Fail{how}, 1000h).get(); }; };
-        check_error(ask(Fail::How::throws), ErrorKind::handler_failed, "Fail to 'failing' failed: no such row");
+        check_error(ask(Fail::How::throws), ErrorKind::handler_failed,
+                    "Fail to 'failing' failed: no such row");
         check_error(ask(Fail::How::refuses), ErrorKind::refused, "not today");
         check_error(ask(Fail::How::throws_a_number), ErrorKind::handler_failed, "'failing'");
         check_error(ask(Fail::How::forgets), ErrorKind::stopped, "'failing'");
@@ -63,7 +64,8 @@ TEST_CASE("RPC-06 an asker hears at once that the handler threw, refused, or has
         const auto one_way = user.endpoint_ref<Recorder>("failing", *owner.address());
         one_way.send(Release{});
         until([&] { return owner.undeliverable_messages() == 1; });
-        check_error([&] { user.lookup<Recorder>("failing", *owner.address()).get(); }, ErrorKind::refused, "3 of the 4");
+        check_error([&] { user.lookup<Recorder>("failing", *owner.address()).get(); }, ErrorKind::refused,
+                    "3 of the 4");
       },
       {.max_message_bytes = 4096});
 }
@@ -72,23 +74,26 @@ TEST_CASE("a message or reply over the limit is refused by name, and the connect
   on_both_transports([](Testbed& bed) {
     const RpcSettings small{.max_message_bytes = 4096};
     const auto ref = serve<Failing>(bed, bed.server("server", small), bed.client("client", small));
-    check_error([&] { ref.send(Note{std::string(5000, 'x')}); }, ErrorKind::limit, "spark.rpc.message.maxSize");
+    check_error([&] { ref.send(Note{std::string(5000, 'x')}); }, ErrorKind::limit,
+                "spark.rpc.message.maxSize");
     check_error([&] { ref.ask(Large{4095}).get(); }, ErrorKind::limit, "spark.rpc.message.maxSize");
     CHECK(ref.ask(Large{4094}).get().size() == 4094);
   });
 }
 
 TEST_CASE("RPC-07 an ask times out naming its key, and the late reply is dropped") {
-  near_and_far(
-      [](Testbed& bed, RpcEnv& owner, RpcEnv& user) {
-        const auto ref = serve(bed, owner, user);
-        Future<int> patient = ref.ask(Defer{});
-        check_error([&] { ref.ask(Defer{}, RpcTimeout{20ms, "spark.my.timeout"}).get(); }, ErrorKind::timeout,
-                    "20 ms, the limit that spark.my.timeout sets");
-        ref.send(Release{5});
-        CHECK(patient.get() == 5);
-        CHECK(ref.ask(Echo{"next"}).get() == "next");
-      });
+  near_and_far([](Testbed& bed, RpcEnv& owner, RpcEnv& user) {
+    const auto ref = serve(bed, owner, user);
+    Future<int> patient = ref.ask(Defer{});
+    check_error(
+        [&] {
+          ref.ask(Defer{}, RpcTimeout{20ms, "spark.my.timeout"}).get();
+        },
+        ErrorKind::timeout, "20 ms, the limit that spark.my.timeout sets");
+    ref.send(Release{5});
+    CHECK(patient.get() == 5);
+    CHECK(ref.ask(Echo{"next"}).get() == "next");
+  });
   in_simulations([](Testbed& bed) {
     const auto ref = serve(bed, bed.server(), bed.client());
     const Instant start = bed.simulation->now();
@@ -100,7 +105,8 @@ TEST_CASE("RPC-07 an ask times out naming its key, and the late reply is dropped
 TEST_CASE("RPC-08 a stopped or unknown endpoint is named in an error that waits for no timeout") {
   near_and_far(
       [](Testbed& bed, RpcEnv& owner, RpcEnv& user) {
-        check_error([&] { user.lookup<Recorder>("nobody", *owner.address()).get(); }, ErrorKind::not_found, "'nobody'");
+        check_error([&] { user.lookup<Recorder>("nobody", *owner.address()).get(); }, ErrorKind::not_found,
+                    "'nobody'");
         const auto unknown = user.endpoint_ref<Recorder>("nobody", *owner.address());
         check_error([&] { unknown.ask(Echo{}).get(); }, ErrorKind::not_found, "'nobody'");
 
@@ -216,7 +222,8 @@ TEST_CASE("messages of many sizes come back whole on the bulk lane") {
     while (pattern.size() < std::size_t{12} << 20) pattern += std::string(pattern);
     const Bytes all(std::move(pattern));
     std::vector<std::pair<Bytes, Future<Bytes>>> asks;
-    for (const std::size_t size : {0U, 1U, 4095U, 4096U, 16384U, 70'000U, bed.simulation ? 1U << 20 : 12U << 20, 3U}) {
+    for (const std::size_t size :
+         {0U, 1U, 4095U, 4096U, 16384U, 70'000U, bed.simulation ? 1U << 20 : 12U << 20, 3U}) {
       asks.emplace_back(all.slice(0, size), mirror.ask(Blob{all.slice(0, size)}));
     }
     for (auto& [sent, reply] : asks) CHECK((reply.get() == sent));

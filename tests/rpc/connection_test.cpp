@@ -16,10 +16,12 @@ TEST_CASE("RPC-10 every endpoint hears a peer connect and disconnect, with its a
     server.setup_endpoint<Watcher>({"first", Lane::control}, bed.journal);
     server.setup_endpoint<Watcher>({"second", Lane::user}, bed.journal);
     for (RpcEnv* peer : {&bed.client("portless"), &bed.server("listening")}) {
-      const std::string who = concat(peer->self().name, '@', peer->address() ? peer->address()->to_string() : "none");
+      const std::string who =
+          concat(peer->self().name, '@', peer->address() ? peer->address()->to_string() : "none");
       peer->lookup<Watcher>("first", *server.address()).get();
       peer->shut_down().get();
-      for (const char* event : {"first connected ", "second connected ", "first disconnected ", "second disconnected "}) {
+      for (const char* event :
+           {"first connected ", "second connected ", "first disconnected ", "second disconnected "}) {
         bed.journal.await(event + who);
       }
     }
@@ -42,7 +44,8 @@ TEST_CASE("RPC-10 a link that breaks is an error and then a disconnection, after
   });
 }
 
-TEST_CASE("RPC-11 an unreachable peer fails the asks and loses the messages, and the next send dials afresh") {
+TEST_CASE(
+    "RPC-11 an unreachable peer fails the asks and loses the messages, and the next send dials afresh") {
   on_both_transports([](Testbed& bed) {
     RpcEnv& client = bed.client();
     Journal hooks;
@@ -121,8 +124,8 @@ TEST_CASE("RPC-15 a port that is taken gives way to another, which is reported")
     RpcEnv& second = bed.server("second", {.listen = ListenSettings{.port = taken, .port_retries = 200}});
     CHECK(second.address()->port > taken);
     CHECK(serve(bed, second, bed.client()).ask(Echo{"found"}).get() == "found");
-    check_error([&] { bed.server("third", {.listen = ListenSettings{.port = taken, .port_retries = 0}}); }, ErrorKind::io,
-                "Address already in use");
+    check_error([&] { bed.server("third", {.listen = ListenSettings{.port = taken, .port_retries = 0}}); },
+                ErrorKind::io, "Address already in use");
   });
 }
 
@@ -159,9 +162,11 @@ TEST_CASE("an environment binds one address and advertises another, and serves I
 }
 
 TEST_CASE("addresses parse and print, and bad ones say what is wrong") {
-  for (const char* text : {"host:1", "10.0.0.1:65535", "[::1]:7077"}) CHECK(RpcAddress::parse(text).to_string() == text);
+  for (const char* text : {"host:1", "10.0.0.1:65535", "[::1]:7077"})
+    CHECK(RpcAddress::parse(text).to_string() == text);
   CHECK(RpcAddress::parse("[fe80::1]:80") == RpcAddress{"fe80::1", 80});
-  for (const char* text : {"", "host", "host:", ":80", "host:0", "host:65536", "host:8x", "::1:80", "[::1]", "a b:1"}) {
+  for (const char* text :
+       {"", "host", "host:", ":80", "host:0", "host:65536", "host:8x", "::1:80", "[::1]", "a b:1"}) {
     check_error([&] { RpcAddress::parse(text); }, ErrorKind::invalid_argument, text);
   }
 }
@@ -188,7 +193,8 @@ TEST_CASE("no socket is opened until one is needed, none reaches a child process
     // The port, and both ends of a control and a user connection.
     CHECK(sockets().size() == inherited.size() + 5);
     for (const int socket : sockets()) {
-      if (std::count(inherited.begin(), inherited.end(), socket) == 0) CHECK(::fcntl(socket, F_GETFD) == FD_CLOEXEC);
+      if (std::count(inherited.begin(), inherited.end(), socket) == 0)
+        CHECK(::fcntl(socket, F_GETFD) == FD_CLOEXEC);
     }
   }
   CHECK(sockets() == inherited);
@@ -213,7 +219,8 @@ TEST_CASE("a peer with another key or of another build is refused, and learns wh
 
 TEST_CASE("a network without a proper key is an error") {
   Testbed bed;
-  check_error([&] { bed.server("server", {.key = "short"}); }, ErrorKind::invalid_argument, "at least 16 bytes");
+  check_error([&] { bed.server("server", {.key = "short"}); }, ErrorKind::invalid_argument,
+              "at least 16 bytes");
   const auto ref = bed.client("client", {.key = "short"}).endpoint_ref<Recorder>("any", bed.vacant_address());
   check_error([&] { ref.ask(Echo{}).get(); }, ErrorKind::invalid_argument, "at least 16 bytes");
 }
@@ -259,7 +266,9 @@ TEST_CASE("a bad frame closes its own connection, and nothing behind it is deliv
     RpcEnv& server = bed.server();
     const auto ref = serve<Watcher>(bed, server, bed.client(), {"watcher", Lane::control});
     const std::string hello = wire::hello_frame(this_build_id());
-    const auto note = [&](const char* text) { return wire::message_frame<Note>(ref, wire::encoded(Note{text})); };
+    const auto note = [&](const char* text) {
+      return wire::message_frame<Note>(ref, wire::encoded(Note{text}));
+    };
     const auto connect = [&] {
       Node& node = bed.add_node("raw");
       return std::make_unique<RawPeer>(node, bed.transport(node), *server.address(), test_key);

@@ -55,7 +55,8 @@ TEST_CASE("a fast thread is held to its credit, and nothing is dropped") {
       [](Testbed& /*bed*/, RpcEnv& owner, RpcEnv& user) {
         Gauge gauge;
         const auto sink = add_sink(owner, user, gauge);
-        flood(user, [&](Item item) { sink.send(item); }, gauge, 1000);
+        flood(
+            user, [&](Item item) { sink.send(item); }, gauge, 1000);
         CHECK(sink.ask(Count{}).get() == 1000);
         CHECK(gauge.most_ahead <= window);
       },
@@ -76,7 +77,8 @@ TEST_CASE("an endpoint that is out of credit takes no messages, which slows its 
     const auto sink = add_sink(bed.server("server", tight), user, gauge);
     bed.network->set_delay({10ms, 20ms});
     const auto relay = user.setup_endpoint<Relay>({"relay"}, sink);
-    flood(user, [&](Item item) { relay.send(item); }, gauge, 1000);
+    flood(
+        user, [&](Item item) { relay.send(item); }, gauge, 1000);
     until([&] { return sink.ask(Count{}).get() == 1000; });
     CHECK(gauge.most_ahead <= 2 * window + 1);
     CHECK(bed.log.lines().empty());
@@ -158,7 +160,8 @@ TEST_CASE("endpoints that flood each other in a ring are reported, and finish") 
       RpcEnv& env = bed.client("client", tight);
       int handled = 0;
       for (int index = 0; index < size; ++index) {
-        env.setup_endpoint<Ring>({concat(index)}, env.endpoint_ref<Ring>(concat((index + 1) % size)), handled);
+        env.setup_endpoint<Ring>({concat(index)}, env.endpoint_ref<Ring>(concat((index + 1) % size)),
+                                 handled);
       }
       bed.simulation->run_until([&] { return handled == 3 * size * Ring::burst; });
       CHECK(bed.log.has("waits for credit") == (size > 1));
@@ -193,7 +196,8 @@ TEST_CASE("an endpoint that answers a flood does not wait for the flooder that w
       [](Testbed& /*bed*/, RpcEnv& owner, RpcEnv& user) {
         Gauge gauge;
         owner.setup_endpoint<Ponger>({"ponger"});
-        const auto pinger = user.setup_endpoint<Pinger>({"pinger"}, gauge, user.endpoint_ref<Ponger>("ponger", *owner.address()));
+        const auto pinger = user.setup_endpoint<Pinger>(
+            {"pinger"}, gauge, user.endpoint_ref<Ponger>("ponger", *owner.address()));
         until([&] { return pinger.ask(Count{}).get() == 10 * window; });
       },
       never_lifted);

@@ -107,7 +107,8 @@ TEST_CASE("RPC-05 the error hook gets what hooks and handlers throw, and the end
     const auto ref = serve<Thrower>(bed, server, bed.client());
     ref.send(Note{"in a handler"});
     CHECK(ref.ask(Echo{"alive"}).get() == "alive");
-    for (const char* place : {"start", "a timer", "connected", "a handler"}) bed.journal.await(concat("error in ", place));
+    for (const char* place : {"start", "a timer", "connected", "a handler"})
+      bed.journal.await(concat("error in ", place));
     const std::size_t before = bed.journal.lines().size();
     server.stop(ref).get();
     CHECK(bed.journal.lines().size() == before + 1);
@@ -235,7 +236,8 @@ TEST_CASE("an endpoint's constructor is told that it is too early for self") {
     Hasty() { self(this); }
   };
   Testbed bed(1);
-  check_error([&] { bed.client().setup_endpoint<Hasty>({"hasty"}); }, ErrorKind::invalid_argument, "on_start");
+  check_error([&] { bed.client().setup_endpoint<Hasty>({"hasty"}); }, ErrorKind::invalid_argument,
+              "on_start");
 }
 
 TEST_CASE("an empty reference, and one that has outlived its environment, give clear errors") {

@@ -34,8 +34,8 @@ inline std::string frame(std::uint8_t kind, const std::string& body) {
 inline std::string hello_frame(const std::string& build_id, std::uint32_t version = 1) {
   const std::uint64_t id = 77;
   const std::uint64_t credit_bytes = 1024;
-  return frame(hello, encoded(version, id, std::string("raw"), std::optional<RpcAddress>(), id, credit_bytes, build_id,
-                              std::optional<std::vector<MessageDeclaration>>()));
+  return frame(hello, encoded(version, id, std::string("raw"), std::optional<RpcAddress>(), id, credit_bytes,
+                              build_id, std::optional<std::vector<MessageDeclaration>>()));
 }
 
 /// One message, of a type that declares its name. `payload` need not be an M.
@@ -88,7 +88,8 @@ class RawPeer {
     return on_loop([&] {
       try {
         std::array<char, 4096> buffer{};
-        while (const std::size_t size = connection_->read(buffer.data(), buffer.size())) received.append(buffer.data(), size);
+        while (const std::size_t size = connection_->read(buffer.data(), buffer.size()))
+          received.append(buffer.data(), size);
         return false;
       } catch (const Error&) {
         return true;

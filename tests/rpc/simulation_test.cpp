@@ -61,7 +61,8 @@ TEST_CASE("the tap holds, releases and drops messages and replies, local or remo
       const auto* note = message.as<Note>();
       const auto* reply = message.as<std::string>();
       const std::string text = note ? note->text : (reply ? *reply : "");
-      return text == "hold" ? Tap::Verdict::hold : (text == "drop" ? Tap::Verdict::drop : Tap::Verdict::deliver);
+      return text == "hold" ? Tap::Verdict::hold
+                            : (text == "drop" ? Tap::Verdict::drop : Tap::Verdict::deliver);
     };
     for (const char* text : {"hold", "drop", "pass"}) ref.send(Note{text});
     bed.simulation->run_for(1s);

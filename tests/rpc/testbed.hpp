@@ -69,7 +69,8 @@ class Journal {
 
   bool has(const std::string& part) const {
     const Lines all = lines();
-    return std::any_of(all.begin(), all.end(), [&](const auto& line) { return line.find(part) != line.npos; });
+    return std::any_of(all.begin(), all.end(),
+                       [&](const auto& line) { return line.find(part) != line.npos; });
   }
 
   void await(const std::string& part) const {
@@ -132,7 +133,8 @@ class Testbed {
     if (!seed) return;
     simulation.emplace(*seed);
     network.emplace(*simulation, *seed);
-    simulation->capture_log(LogLevel::warning, [this](LogLevel, std::string_view line) { log.add(std::string(line)); });
+    simulation->capture_log(LogLevel::warning,
+                            [this](LogLevel, std::string_view line) { log.add(std::string(line)); });
   }
 
   ~Testbed() {
@@ -161,7 +163,8 @@ class Testbed {
 
   /// Nothing listens there until a server of this testbed does.
   RpcAddress vacant_address() {
-    return {"127.0.0.1", simulation ? std::uint16_t{7077} : reserved_.emplace_back(new PlainSocket)->reserve()};
+    return {"127.0.0.1",
+            simulation ? std::uint16_t{7077} : reserved_.emplace_back(new PlainSocket)->reserve()};
   }
 
   static void crash(RpcEnv& env) { static_cast<SeededNode&>(env.node()).crash(); }
@@ -193,7 +196,8 @@ inline void on_both_transports(const std::function<void(Testbed&)>& body) {
 }
 
 /// Runs `body(bed, owner, user)` with one environment as both, and then with two.
-inline void near_and_far(const std::function<void(Testbed&, RpcEnv&, RpcEnv&)>& body, const RpcSettings& settings = {}) {
+inline void near_and_far(const std::function<void(Testbed&, RpcEnv&, RpcEnv&)>& body,
+                         const RpcSettings& settings = {}) {
   on_both_transports([&](Testbed& bed) {
     INFO("local");
     RpcEnv& env = bed.server("server", settings);
@@ -264,17 +268,21 @@ struct Watcher : Recorder {
 
   void on_connected(const RpcPeer& peer) override { record("connected", peer); }
   void on_disconnected(const RpcPeer& peer) override { record("disconnected", peer); }
-  void on_network_error(const RpcPeer& peer, const Error& error) override { record("error", peer, error.what()); }
+  void on_network_error(const RpcPeer& peer, const Error& error) override {
+    record("error", peer, error.what());
+  }
 
   void record(std::string_view event, const RpcPeer& peer, std::string_view detail = {}) {
-    journal_.add(concat(name(), ' ', event, ' ', peer.name, '@', peer.address ? peer.address->to_string() : "none",
-                        detail.empty() ? "" : ": ", detail));
+    journal_.add(concat(name(), ' ', event, ' ', peer.name, '@',
+                        peer.address ? peer.address->to_string() : "none", detail.empty() ? "" : ": ",
+                        detail));
   }
 };
 
 /// Sets an E up in `owner`, and returns the reference that `user` gets by looking it up.
 template <class E = Recorder>
-RpcEndpointRef<E> serve(Testbed& bed, RpcEnv& owner, RpcEnv& user, const EndpointOptions& options = {"recorder"}) {
+RpcEndpointRef<E> serve(Testbed& bed, RpcEnv& owner, RpcEnv& user,
+                        const EndpointOptions& options = {"recorder"}) {
   owner.setup_endpoint<E>(options, bed.journal);
   return user.lookup<E>(options.name, *owner.address()).get();
 }

@@ -110,7 +110,8 @@ class Dispatch {
     if (admission != Admission::overdrawn) return admission;
     // An endpoint must not wait for itself, nor for the one that it answers, which may be waiting for it.
     // Answers are held in check by the credit of what they answer.
-    const bool would_deadlock = (is_local_ && flow_.sender == flow_.receiver) || sender_.answering == flow_.receiver;
+    const bool would_deadlock =
+        (is_local_ && flow_.sender == flow_.receiver) || sender_.answering == flow_.receiver;
     if (sender_.role == Sender::Role::endpoint && !would_deadlock && !sender_.overdraft.is_valid()) {
       sender_.overdraft = credit();
     }

@@ -128,7 +128,7 @@ void Inbox::receive(Process) {
   switch (mailbox_->end_turn(turn.cost, {turn.refunds.data(), turn.refunds.size()}, !letters_.empty(),
                              is_stalled())) {
     case Mailbox::Next::go_on:
- send_after_others(self(this), Process{});
+      send_after_others(self(this), Process{});
       break;
     case Mailbox::Next::rest:
       if (letters_.empty()) clear_and_trim(letters_);

@@ -44,8 +44,6 @@ TlsContext::TlsContext(std::string_view key) : context_(new_context(), SSL_CTX_f
   require(SSL_CTX_set_num_tickets(context, 0) == 1);
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
-  // No certificate is trusted, so none can stand in for the key.
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_psk_use_session_callback(context, TlsSession::offer_key);
   SSL_CTX_set_psk_find_session_callback(context, TlsSession::find_key);
 }
@@ -58,6 +56,8 @@ TlsSession::TlsSession(std::shared_ptr<const TlsContext> context, std::optional<
   require(ssl_ && SSL_set_app_data(ssl_.get(), this) == 1 &&
           BIO_new_bio_pair(&inner, buffer_bytes, &network_, buffer_bytes) == 1);
   SSL_set_bio(ssl_.get(), inner, inner);
+  // A listener has no certificate and a dialler trusts none, so none can stand in for the key.
+  if (dialled) SSL_set_verify(ssl_.get(), SSL_VERIFY_PEER, nullptr);
   dialled ? SSL_set_connect_state(ssl_.get()) : SSL_set_accept_state(ssl_.get());
 }
 
