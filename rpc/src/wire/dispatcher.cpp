@@ -241,7 +241,7 @@ void Dispatcher::end(std::uint64_t link, const AskFailed& reason) {
   environment().links().remove(*session.link);
   environment().count_lost(lost, session.link->lane(), who, failure.cause);
   environment().asks().fail_link(link, failure);
-  if (closing_ && sessions_.empty()) stop();
+  if (is_closing_ && sessions_.empty()) stop();
 }
 
 void Dispatcher::receive(ShutDown shut_down) {
