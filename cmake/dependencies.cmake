@@ -3,6 +3,7 @@
 iskra_find(Threads)
 iskra_find(Boost 1.81 COMPONENTS context iostreams program_options)
 iskra_find(OpenSSL 3)
+iskra_find(EXPAT)
 iskra_find(fmt)
 iskra_find(spdlog)
 iskra_find(ZLIB)

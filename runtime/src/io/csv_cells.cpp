@@ -12,11 +12,11 @@
 namespace iskra::detail {
 namespace {
 
-using Kind = Layout::Kind;
+using Kind = RowLayout::Kind;
 constexpr auto npos = std::string_view::npos;
 constexpr std::string_view digits = "0123456789";
 
-void collect_columns(const Layout& layout, CsvColumn column, std::vector<CsvColumn>& columns) {
+void collect_columns(const RowLayout& layout, CsvColumn column, std::vector<CsvColumn>& columns) {
   if (layout.kind != Kind::record) {
     const Kind kind = innermost(layout).kind;
     if (kind == Kind::record || kind == Kind::list || kind == Kind::map) {
@@ -88,7 +88,7 @@ bool store_parsed(std::string_view text, bool is_negative, void* value) {
 }
 
 /// For a number without its sign or groups, whose decimal mark is a point.
-bool store_number(std::string_view text, bool is_negative, const Layout& layout, void* value) {
+bool store_number(std::string_view text, bool is_negative, const RowLayout& layout, void* value) {
   if (layout.kind == Kind::real) {
     return layout.size == sizeof(float) ? store_parsed<float>(text, is_negative, value)
                                         : store_parsed<double>(text, is_negative, value);
@@ -102,7 +102,8 @@ bool store_number(std::string_view text, bool is_negative, const Layout& layout,
 
 CellVerdict verdict(bool is_good) { return is_good ? CellVerdict::good : CellVerdict::bad; }
 
-CellVerdict read_number(std::string_view text, const Layout& layout, void* value, const CellSyntax& syntax) {
+CellVerdict read_number(std::string_view text, const RowLayout& layout, void* value,
+                        const CellSyntax& syntax) {
   const bool is_negative = text.starts_with('-');
   if (is_negative || text.starts_with('+')) text.remove_prefix(1);
   const bool takes_point = syntax.decimal_mark ? *syntax.decimal_mark == '.' : syntax.separator != ';';
@@ -140,11 +141,11 @@ bool needs_quotes(std::string_view text, char separator) {
 
 }  // namespace
 
-const Layout& innermost(const Layout& layout) {
+const RowLayout& innermost(const RowLayout& layout) {
   return layout.kind == Kind::optional || layout.kind == Kind::custom ? innermost(layout.element()) : layout;
 }
 
-std::vector<CsvColumn> csv_columns(const Layout& record, const std::vector<std::string>& names,
+std::vector<CsvColumn> csv_columns(const RowLayout& record, const std::vector<std::string>& names,
                                    bool needs_names) {
   std::vector<CsvColumn> columns;
   collect_columns(record, {}, columns);
@@ -171,7 +172,7 @@ void check_separator(char separator) {
   throw Error(ErrorKind::invalid_argument, concat(to_text(separator), " cannot separate CSV fields"));
 }
 
-CellVerdict read_cell(std::optional<std::string_view> cell, const Layout& layout, void* value,
+CellVerdict read_cell(std::optional<std::string_view> cell, const RowLayout& layout, void* value,
                       const CellSyntax& syntax) {
   if (layout.kind == Kind::optional && (!cell || (trimmed(*cell).empty() && !is_text(innermost(layout))))) {
     layout.clear(value);
@@ -210,7 +211,7 @@ void append_text_cell(std::string& out, std::string_view text, const CellSyntax&
   (out += text) += '"';
 }
 
-void append_cell(std::string& out, const Layout& layout, const void* value, const CellSyntax& syntax) {
+void append_cell(std::string& out, const RowLayout& layout, const void* value, const CellSyntax& syntax) {
   if (layout.kind == Kind::optional || layout.kind == Kind::custom) {
     layout.each(value, ElementVisitor([&](std::string_view, void* element) {
                   append_cell(out, layout.element(), element, syntax);

@@ -13,7 +13,7 @@ namespace iskra::detail {
 /// A field that is one cell. Structs, pairs and tuples inside a record are spread over columns.
 struct CsvColumn {
   std::string name;
-  const Layout* layout = nullptr;
+  const RowLayout* layout = nullptr;
   std::vector<void* (*)(void*)> path;
 
   void* locate(void* record) const {
@@ -23,7 +23,7 @@ struct CsvColumn {
 };
 
 /// Throws `invalid_argument` for a field that cannot be a cell, or if `needs_names` and a column has none.
-std::vector<CsvColumn> csv_columns(const Layout& record, const std::vector<std::string>& names,
+std::vector<CsvColumn> csv_columns(const RowLayout& record, const std::vector<std::string>& names,
                                    bool needs_names);
 
 void check_separator(char separator);
@@ -37,13 +37,13 @@ struct CellSyntax {
 enum class CellVerdict { good, bad, ambiguous };
 
 /// No `cell` stands for one with nothing in it, not even quotes.
-CellVerdict read_cell(std::optional<std::string_view> cell, const Layout& layout, void* value,
+CellVerdict read_cell(std::optional<std::string_view> cell, const RowLayout& layout, void* value,
                       const CellSyntax& syntax);
 
-void append_cell(std::string& out, const Layout& layout, const void* value, const CellSyntax& syntax);
+void append_cell(std::string& out, const RowLayout& layout, const void* value, const CellSyntax& syntax);
 void append_text_cell(std::string& out, std::string_view text, const CellSyntax& syntax);
 
 /// The number or text inside optionals and custom types.
-const Layout& innermost(const Layout& layout);
+const RowLayout& innermost(const RowLayout& layout);
 
 }  // namespace iskra::detail

@@ -10,13 +10,13 @@
 #include "iskra/base/text.hpp"
 #include "iskra/io/layout.hpp"
 
-// Numbers and text behind a Layout, for CSV and JSON alike. Integers of any width are copied as little-endian
-// bytes.
+// Numbers and text behind a RowLayout, for CSV and JSON alike. Integers of any width are copied as
+// little-endian bytes.
 namespace iskra::detail {
 
 /// False if the value does not fit.
-inline bool store_integer(const Layout& layout, void* value, bool is_negative, std::uint64_t magnitude) {
-  const bool is_signed = layout.kind == Layout::Kind::signed_integer;
+inline bool store_integer(const RowLayout& layout, void* value, bool is_negative, std::uint64_t magnitude) {
+  const bool is_signed = layout.kind == RowLayout::Kind::signed_integer;
   const auto largest =
       std::numeric_limits<std::uint64_t>::max() >> (64 - 8 * layout.size + (is_signed ? 1 : 0));
   if (magnitude > (!is_negative ? largest : is_signed ? largest + 1 : 0)) return false;
@@ -25,7 +25,7 @@ inline bool store_integer(const Layout& layout, void* value, bool is_negative, s
   return true;
 }
 
-inline bool store_real(const Layout& layout, void* value, double number) {
+inline bool store_real(const RowLayout& layout, void* value, double number) {
   if (layout.size == sizeof(double)) {
     *static_cast<double*>(value) = number;
     return true;
@@ -36,64 +36,64 @@ inline bool store_real(const Layout& layout, void* value, double number) {
 }
 
 /// False if a char is to hold more or less than one.
-inline bool store_text(const Layout& layout, void* value, std::string_view text) {
-  if (layout.kind == Layout::Kind::text) {
+inline bool store_text(const RowLayout& layout, void* value, std::string_view text) {
+  if (layout.kind == RowLayout::Kind::text) {
     *static_cast<std::string*>(value) = text;
     return true;
   }
-  if (layout.kind != Layout::Kind::character || text.size() != 1) return false;
+  if (layout.kind != RowLayout::Kind::character || text.size() != 1) return false;
   *static_cast<char*>(value) = text[0];
   return true;
 }
 
-inline bool is_text(const Layout& layout) {
-  return layout.kind == Layout::Kind::text || layout.kind == Layout::Kind::text_view ||
-         layout.kind == Layout::Kind::character;
+inline bool is_text(const RowLayout& layout) {
+  return layout.kind == RowLayout::Kind::text || layout.kind == RowLayout::Kind::text_view ||
+         layout.kind == RowLayout::Kind::character;
 }
 
-inline std::string_view load_text(const Layout& layout, const void* value) {
-  if (layout.kind == Layout::Kind::text) return *static_cast<const std::string*>(value);
-  if (layout.kind == Layout::Kind::text_view) return *static_cast<const std::string_view*>(value);
+inline std::string_view load_text(const RowLayout& layout, const void* value) {
+  if (layout.kind == RowLayout::Kind::text) return *static_cast<const std::string*>(value);
+  if (layout.kind == RowLayout::Kind::text_view) return *static_cast<const std::string_view*>(value);
   return {static_cast<const char*>(value), 1};
 }
 
-inline double load_real(const Layout& layout, const void* value) {
+inline double load_real(const RowLayout& layout, const void* value) {
   return layout.size == sizeof(double) ? *static_cast<const double*>(value)
                                        : *static_cast<const float*>(value);
 }
 
 /// A bool or a number, in the shortest form that reads back the same.
-inline void append_scalar(std::string& out, const Layout& layout, const void* value) {
-  if (layout.kind == Layout::Kind::boolean) return print(out, *static_cast<const bool*>(value));
-  if (layout.kind == Layout::Kind::real) {
+inline void append_scalar(std::string& out, const RowLayout& layout, const void* value) {
+  if (layout.kind == RowLayout::Kind::boolean) return print(out, *static_cast<const bool*>(value));
+  if (layout.kind == RowLayout::Kind::real) {
     if (layout.size == sizeof(float)) return print_number(out, *static_cast<const float*>(value));
     return print_number(out, *static_cast<const double*>(value));
   }
   std::uint64_t bits = 0;
   std::memcpy(&bits, value, layout.size);
-  if (layout.kind == Layout::Kind::unsigned_integer) return print_number(out, bits);
+  if (layout.kind == RowLayout::Kind::unsigned_integer) return print_number(out, bits);
   const auto unused = 64 - 8 * layout.size;
   print_number(out, static_cast<std::int64_t>(bits << unused) >> unused);
 }
 
 /// As in "expected a whole number that fits 32 bits".
-inline std::string describe_kind(const Layout& layout) {
+inline std::string describe_kind(const RowLayout& layout) {
   switch (layout.kind) {
-    case Layout::Kind::boolean:
+    case RowLayout::Kind::boolean:
       return "true or false";
-    case Layout::Kind::signed_integer:
+    case RowLayout::Kind::signed_integer:
       return concat("a whole number that fits ", 8 * layout.size, " bits");
-    case Layout::Kind::unsigned_integer:
+    case RowLayout::Kind::unsigned_integer:
       return concat("a whole number from 0 that fits ", 8 * layout.size, " bits");
-    case Layout::Kind::real:
+    case RowLayout::Kind::real:
       return layout.size == sizeof(float) ? "a number that fits a float" : "a number";
-    case Layout::Kind::character:
+    case RowLayout::Kind::character:
       return "one character";
-    case Layout::Kind::record:
+    case RowLayout::Kind::record:
       return layout.fields.front().name.empty() ? concat("an array of ", layout.fields.size()) : "an object";
-    case Layout::Kind::list:
+    case RowLayout::Kind::list:
       return "an array";
-    case Layout::Kind::map:
+    case RowLayout::Kind::map:
       return "an object";
     default:
       return "text";

@@ -51,7 +51,7 @@ class ElementVisitor {
 };
 
 /// A type described at run time, so that the parsers are compiled once and stay out of users' programs.
-struct Layout {
+struct RowLayout {
   enum class Kind : std::uint8_t {
     boolean,
     signed_integer,
@@ -70,7 +70,7 @@ struct Layout {
 
   struct Field {
     std::string_view name;  ///< Empty in a pair, a tuple or an array.
-    const Layout& (*layout)();
+    const RowLayout& (*layout)();
     void* (*locate)(void* record);
   };
 
@@ -79,7 +79,7 @@ struct Layout {
   Kind kind;
   std::size_t size = 0;
   std::span<const Field> fields{};
-  const Layout& (*element)() = nullptr;
+  const RowLayout& (*element)() = nullptr;
   void (*clear)(void* value) = nullptr;
   /// Makes an element, has `fill` overwrite it, and puts it into the value.
   void (*add)(void* value, std::string_view key, const ElementVisitor& fill) = nullptr;
@@ -87,7 +87,7 @@ struct Layout {
 };
 
 template <class T>
-const Layout& layout_of();
+const RowLayout& layout_of();
 
 template <std::size_t I, class T>
 auto& part_of(T& record) {
@@ -99,23 +99,23 @@ auto& part_of(T& record) {
 }
 
 template <class T, std::size_t... I>
-Layout record_layout(std::index_sequence<I...>) {
+RowLayout record_layout(std::index_sequence<I...>) {
   constexpr std::size_t named = field_names<T>.size();
   static_assert(named == 0 || named == sizeof...(I),
                 "field_names must have one name for each field, in order");
   static_assert(named > 0 || is_pair_or_tuple<T> || is_std_array<T>,
                 "a struct in CSV or JSON Lines must name its fields: add "
                 "static constexpr std::array field_names{\"first\", \"second\"};");
-  static_assert(sizeof...(I) <= Layout::max_fields,
+  static_assert(sizeof...(I) <= RowLayout::max_fields,
                 "an array this long has no CSV or JSON form; use a std::vector");
-  static constexpr std::array<Layout::Field, sizeof...(I)> fields{
-      Layout::Field{I < named ? std::string_view(field_names<T>[I]) : std::string_view(),
-                    &layout_of<std::remove_cvref_t<decltype(part_of<I>(std::declval<T&>()))>>,
-                    [](void* record) -> void* { return &part_of<I>(*static_cast<T*>(record)); }}...};
-  return {Layout::Kind::record, sizeof(T), fields};
+  static constexpr std::array<RowLayout::Field, sizeof...(I)> fields{
+      RowLayout::Field{I < named ? std::string_view(field_names<T>[I]) : std::string_view(),
+                       &layout_of<std::remove_cvref_t<decltype(part_of<I>(std::declval<T&>()))>>,
+                       [](void* record) -> void* { return &part_of<I>(*static_cast<T*>(record)); }}...};
+  return {RowLayout::Kind::record, sizeof(T), fields};
 }
 
-/// The parts of a Layout for a type that holds elements.
+/// The parts of a RowLayout for a type that holds elements.
 template <class T, class Element>
 struct Elements {
   static void clear(void* value) {
@@ -153,14 +153,14 @@ struct Elements {
     }
   }
 
-  static Layout layout(Layout::Kind kind) {
+  static RowLayout layout(RowLayout::Kind kind) {
     return {kind, sizeof(T), {}, &layout_of<Element>, &clear, &add, &each};
   }
 };
 
 template <class T>
-Layout make_layout() {
-  using Kind = Layout::Kind;
+RowLayout make_layout() {
+  using Kind = RowLayout::Kind;
   constexpr Shape kind = shape<T>;
   if constexpr (kind == Shape::custom) {
     return Elements<T, Saved<T>>::layout(Kind::custom);
@@ -195,8 +195,8 @@ Layout make_layout() {
 }
 
 template <class T>
-const Layout& layout_of() {
-  static const Layout layout = make_layout<T>();
+const RowLayout& layout_of() {
+  static const RowLayout layout = make_layout<T>();
   return layout;
 }
 

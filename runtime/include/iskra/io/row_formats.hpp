@@ -12,7 +12,7 @@
 #include <string>
 #include <utility>
 
-// CSV and JSON Lines: thin typed operators over readers and writers that know only a Layout.
+// CSV and JSON Lines: thin typed operators over readers and writers that know only a RowLayout.
 namespace iskra::detail {
 
 class RowReader {
@@ -36,8 +36,9 @@ struct CsvSource {
   CsvOptions options;
   RddId id = 0;  ///< Tells this source's bad rows from another's.
 
-  static CsvSource make(Driver& driver, const std::string& paths, CsvOptions options, const Layout& layout);
-  std::unique_ptr<RowReader> open(const Partition& partition, const Layout& layout) const;
+  static CsvSource make(Driver& driver, const std::string& paths, CsvOptions options,
+                        const RowLayout& layout);
+  std::unique_ptr<RowReader> open(const Partition& partition, const RowLayout& layout) const;
 };
 
 struct JsonLinesSource {
@@ -46,19 +47,19 @@ struct JsonLinesSource {
   RddId id = 0;
 
   static JsonLinesSource make(Driver& driver, const std::string& paths, JsonLinesOptions options,
-                              const Layout& layout);
-  std::unique_ptr<RowReader> open(const Partition& partition, const Layout& layout) const;
+                              const RowLayout& layout);
+  std::unique_ptr<RowReader> open(const Partition& partition, const RowLayout& layout) const;
 };
 
 struct CsvSink {
   CsvSaveOptions options;
 
-  static CsvSink make(CsvSaveOptions options, const Layout& layout);
-  std::unique_ptr<RowWriter> open(const Layout& layout) const;
+  static CsvSink make(CsvSaveOptions options, const RowLayout& layout);
+  std::unique_ptr<RowWriter> open(const RowLayout& layout) const;
 };
 
 struct JsonLinesSink {
-  std::unique_ptr<RowWriter> open(const Layout& layout) const;
+  std::unique_ptr<RowWriter> open(const RowLayout& layout) const;
 };
 
 template <class T>
