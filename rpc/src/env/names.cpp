@@ -3,10 +3,10 @@
 #include <iskra/base/text.hpp>
 
 #include <xxhash.h>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/core/demangle.hpp>
 
 #include <algorithm>
-#include <cctype>
 #include <mutex>
 #include <unordered_map>
 
@@ -29,6 +29,21 @@ std::string without_scopes(std::string_view name) {
     }
   }
   return result;
+}
+
+/// `vector<int, allocator<int> >` becomes `vector<int>`.
+std::string without_default_arguments(std::string name) {
+  for (const std::string_view argument : {", allocator<", ", char_traits<"}) {
+    for (std::size_t start = 0; (start = name.find(argument)) != std::string::npos;) {
+      std::size_t end = start + argument.size();
+      for (int depth = 1; depth > 0 && end < name.size(); ++end)
+        depth += (name[end] == '<') - (name[end] == '>');
+      name.erase(start, end - start);
+    }
+  }
+  boost::replace_all(name, " >", ">");
+  boost::replace_all(name, "basic_string<char>", "string");
+  return name;
 }
 
 }  // namespace
@@ -59,7 +74,8 @@ const std::string& name_of(const MessageType& type) {
   static std::unordered_map<const MessageType*, std::string> names;
   const std::lock_guard lock(mutex);
   std::string& name = names[&type];
-  if (name.empty()) name = without_scopes(boost::core::demangle(type.info->name()));
+  if (name.empty())
+    name = without_default_arguments(without_scopes(boost::core::demangle(type.info->name())));
   return name;
 }
 

@@ -225,9 +225,11 @@ void Dispatcher::end(std::uint64_t link, const AskFailed& reason) {
   const std::string who = peer.id != 0 ? describe(peer) : session.connection->remote_name();
   // Whatever ended a connection, to its askers the peer is out of reach; only a refusal will not pass.
   const bool is_refusal = reason.kind == ErrorKind::refused || reason.kind == ErrorKind::invalid_argument;
+  const std::string event =
+      session.is_greeted ? concat("the connection to ", who, " ended")
+                         : concat(session.dialled ? "cannot connect to " : "refused a connection from ", who);
   const AskFailed failure{is_refusal ? reason.kind : ErrorKind::unreachable,
-                          concat(session.is_greeted ? "the connection to " : "cannot connect to ", who,
-                                 session.is_greeted ? " ended: " : ": ", reason.cause)};
+                          concat(event, ": ", reason.cause)};
 
   const std::uint64_t lost = session.link->close(failure);
   if (session.outbox) session.outbox.stop();
