@@ -97,7 +97,8 @@ class Bzip2Blocks final : public ByteSource {
     }
     // What does not decode may be a false marker. If it is damage, the owner of the block before it will
     // fail, since it reads on into the next block to finish its last line.
-    for (auto from = split.start * 8; const auto marker = bits_.find_marker(from, end_); from = *marker + 1) {
+    for (auto marker = bits_.find_marker(split.start * 8, end_); marker;
+         marker = bits_.find_marker(*marker + 1, end_)) {
       if (bits_.get(*marker, marker_bits) == block_marker && decode_block(*marker)) return;
     }
     own_bytes_ = 0;
