@@ -1,0 +1,39 @@
+#include <iskra/shuffle/aggregate.hpp>
+
+#include <algorithm>
+
+namespace iskra::detail {
+
+void HeapEstimate::note_input(std::size_t records, std::size_t heap_bytes) noexcept {
+  new_records_ += records;
+  new_input_bytes_ += heap_bytes;
+}
+
+bool HeapEstimate::is_stale(std::size_t table_bytes) const noexcept {
+  return new_records_ > measured_records_ / 8 || new_input_bytes_ > (measured_bytes_ + table_bytes) / 8;
+}
+
+void HeapEstimate::note_measured(std::size_t heap_bytes) noexcept {
+  measured_bytes_ = heap_bytes;
+  measured_records_ += std::exchange(new_records_, 0);
+  new_input_bytes_ = 0;
+}
+
+// Vectors and strings grow by leaps, and may do so before the next measurement.
+std::size_t HeapEstimate::bytes() const noexcept { return measured_bytes_ * 3 / 2 + new_input_bytes_; }
+
+bool CombineTrial::gives_up_after(std::size_t records, std::size_t keys) noexcept {
+  records_ += records;
+  if (keys < keys_to_judge_ || keys * 5 < records_ * 4) return false;
+  records_to_bypass_ = 16 * keys_to_judge_;
+  keys_to_judge_ *= 2;
+  return true;
+}
+
+bool CombineTrial::bypasses(std::size_t records) noexcept {
+  if (records_to_bypass_ == 0) return false;
+  records_to_bypass_ -= std::min(records, records_to_bypass_);
+  return true;
+}
+
+}  // namespace iskra::detail
