@@ -1,0 +1,203 @@
+#pragma once
+
+#include <iskra/rdd/call.hpp>
+#include <iskra/rdd/job.hpp>
+#include <iskra/rdd/per_partition.hpp>
+#include <iskra/shuffle/combine_table.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+// What the tasks of each action do.
+namespace iskra::detail {
+
+template <class T, class Visit>
+void for_each_record(Stream<T>& records, const Visit& visit) {
+  for (auto batch = records.next(); !batch.empty(); batch = records.next()) {
+    for (T& record : batch) visit(record);
+  }
+}
+
+template <class T>
+struct Count {
+  std::int64_t operator()(Stream<T>& records, TaskContext&) const {
+    std::size_t count = 0;
+    for (auto batch = records.next(); !batch.empty(); batch = records.next()) count += batch.size();
+    return static_cast<std::int64_t>(count);
+  }
+};
+
+inline constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
+
+/// spark.driver.maxResultSize, with 0 as `unlimited`.
+std::uint64_t max_result_bytes(const Driver& driver);
+
+/// Gives the number of records, then the records.
+template <class T>
+struct Collect {
+  EncodedResult operator()(Stream<T>& records, TaskContext&) const {
+    std::uint64_t count = 0;
+    std::string result(sizeof count, '\0');
+    while (count < max_records) {
+      std::span<T> batch = records.next();
+      if (batch.empty()) break;
+      batch = batch.first(std::min<std::uint64_t>(batch.size(), max_records - count));
+      std::size_t bytes = 0;
+      for (const T& record : batch) bytes += encoded_size(record);
+      result.resize(result.size() + bytes);
+      char* out = result.data() + result.size() - bytes;
+      for (const T& record : batch) out = encode_to(out, record);
+      // The driver refuses a result this large, so the rest is not computed. Nor could this count be read.
+      count = result.size() > max_bytes ? unlimited : count + batch.size();
+    }
+    encode_to(result.data(), count);
+    return {Bytes(std::move(result))};
+  }
+
+  std::uint64_t max_records = unlimited;
+  std::uint64_t max_bytes = unlimited;
+};
+
+/// How many records the results of Collect hold.
+std::uint64_t count_collected(const std::vector<Bytes>& results);
+
+template <class T>
+std::vector<T> decode_collected(std::vector<Bytes> results, std::uint64_t max_records = unlimited) {
+  std::vector<T> records;
+  const std::uint64_t wanted = std::min(count_collected(results), max_records);
+  records.reserve(wanted);
+  for (Bytes& result : results) {
+    Reader reader(result);
+    for (auto left = decode<std::uint64_t>(reader); left > 0 && records.size() < wanted; --left) {
+      records.push_back(decode<T>(reader));
+    }
+    result = {};
+  }
+  return records;
+}
+
+/// Plans a Collect of at most that many records from each partition.
+using PlanCollect = std::function<JobPlan(std::uint64_t max_records)>;
+
+/// Runs jobs over more and more partitions until they have given `count` records.
+std::vector<Bytes> take_records(const NodePtr& rdd, std::uint64_t count, const PlanCollect& plan);
+std::unique_ptr<PendingResults> submit_take(const NodePtr& rdd, std::uint64_t count, PlanCollect plan);
+
+[[noreturn]] void throw_empty(const char* action);
+/// Throws ErrorKind::invalid_argument if it is negative.
+std::uint64_t checked_count(std::int64_t count, const char* action);
+
+template <class T, class U, class Fn>
+struct Fold {
+  U operator()(Stream<T>& records, TaskContext&) const {
+    U total = zero;
+    for_each_record(records, [&](T& record) { fold_into(function, total, std::move(record)); });
+    return total;
+  }
+
+  U zero;
+  Fn function;
+};
+
+/// Folds into an optional, which the first record starts.
+template <class T, class Fn>
+struct Reducer {
+  void operator()(std::optional<T>& total, T&& record) const {
+    if (total) {
+      fold_into(function, *total, std::move(record));
+    } else {
+      total = std::move(record);
+    }
+  }
+
+  Fn function;
+};
+
+template <class T, class Fn>
+struct MergeReduced {
+  void operator()(std::optional<T>& total, std::optional<T>&& other) const {
+    if (other) reducer(total, *std::move(other));
+  }
+
+  Reducer<T, Fn> reducer;
+};
+
+template <class Compare>
+struct Reversed {
+  template <class T>
+  bool operator()(const T& left, const T& right) const {
+    return compare(right, left);
+  }
+
+  Compare compare;
+};
+
+template <class T, class Compare>
+void keep_least(std::vector<T>& records, std::uint64_t count, const Compare& compare) {
+  std::stable_sort(records.begin(), records.end(), std::cref(compare));
+  if (records.size() > count) records.resize(count);
+}
+
+/// The least records in order, of which equal ones keep theirs.
+template <class T, class Compare>
+struct TakeLeast {
+  std::vector<T> operator()(Stream<T>& records, TaskContext&) const {
+    std::vector<T> least;
+    bool is_bounded = false;
+    for_each_record(records, [&](T& record) {
+      if (is_bounded && !compare(std::as_const(record), static_cast<const T&>(least[count - 1]))) return;
+      least.push_back(std::move(record));
+      if (least.size() / 2 < count) return;
+      keep_least(least, count, compare);
+      is_bounded = true;
+    });
+    keep_least(least, count, compare);
+    return least;
+  }
+
+  std::uint64_t count = 1;
+  Compare compare;
+};
+
+template <class T, class Fn>
+struct ForEach {
+  void operator()(Stream<T>& records, TaskContext&) const {
+    for_each_record(records, [this](T& record) { call_with(function, record); });
+  }
+
+  Fn function;
+};
+
+/// Calls a user's function with a partition's records, after the task's context if it takes one.
+template <class T, class Fn>
+struct OnRecords {
+  auto operator()(Stream<T>& stream, [[maybe_unused]] TaskContext& task) const {
+    Records<T> records(stream);
+    if constexpr (std::is_invocable_v<const Fn&, TaskContext&, Records<T>&>) {
+      return function(task, records);
+    } else {
+      return call_with_records(function, records);
+    }
+  }
+
+  Fn function;
+};
+
+/// Runs an action's body as an operator, whose one record is the body's result under the partition's number.
+template <class T, class U, class Body>
+struct Summarise {
+  std::optional<std::pair<int, U>> compute(const Partition& partition) const {
+    return std::pair<int, U>(partition.index(), body(*partition.stream<T>(), partition.task()));
+  }
+
+  Body body;
+};
+
+}  // namespace iskra::detail

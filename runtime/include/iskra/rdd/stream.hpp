@@ -1,0 +1,161 @@
+#pragma once
+
+#include <iskra/codec/codec.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <span>
+#include <utility>
+
+namespace iskra {
+namespace detail {
+
+/// No batch is longer, so that a chain of operators works within the first-level cache.
+inline constexpr std::size_t batch_records = 512;
+/// A batch ends early once its records hold about this much.
+inline constexpr std::size_t batch_bytes = std::size_t{64} << 10;
+
+class AnyStream {
+ public:
+  AnyStream() = default;
+  AnyStream(const AnyStream&) = delete;
+  AnyStream& operator=(const AnyStream&) = delete;
+  virtual ~AnyStream() = default;
+};
+
+/// The records of one partition, pulled a batch at a time.
+template <class T>
+class Stream : public AnyStream {
+ public:
+  /// Up to batch_records records; none at the end, and at every call after it. They, and any text that
+  /// they borrow, are valid until the next call. The caller may move from them.
+  virtual std::span<T> next() = 0;
+};
+
+template <class T>
+using StreamPtr = std::unique_ptr<Stream<T>>;
+
+/// Where a stream puts its batch. The slots live on from batch to batch, so that assigning or decoding
+/// into them reuses their memory.
+template <class T>
+class Batch {
+ public:
+  static constexpr std::size_t max_records =
+      std::clamp<std::size_t>(batch_bytes / sizeof(T), 1, batch_records);
+
+  /// Starts a batch of up to `wanted` records, and returns the slots for it, which may be fewer.
+  std::span<T> start(std::size_t wanted = max_records) {
+    wanted = std::min(wanted, max_records);
+    if (wanted > capacity_ || is_bloated()) {
+      slots_ = std::make_unique<T[]>(wanted);
+      capacity_ = wanted;
+      largest_heap_bytes_ = 0;
+    }
+    heap_bytes_ = 0;
+    return {slots_.get(), wanted};
+  }
+
+  /// To be told of each record once it is in its slot. False if the batch should end with it.
+  bool has_room_after(const T& record) {
+    if constexpr (holds_heap<T>) {
+      const std::size_t bytes = heap_bytes(record);
+      heap_bytes_ += bytes;
+      largest_heap_bytes_ = std::max(largest_heap_bytes_, bytes);
+      return heap_bytes_ < batch_bytes;
+    }
+    return true;
+  }
+
+ private:
+  // In time every slot would keep the memory of a large record.
+  bool is_bloated() const noexcept { return largest_heap_bytes_ * capacity_ > 64 * batch_bytes; }
+
+  std::unique_ptr<T[]> slots_;
+  std::size_t capacity_ = 0;
+  std::size_t heap_bytes_ = 0;
+  std::size_t largest_heap_bytes_ = 0;
+};
+
+/// Hands out a stream's records one by one.
+template <class T>
+class Upstream {
+ public:
+  explicit Upstream(StreamPtr<T> stream) : stream_(std::move(stream)) {}
+
+  /// What is left of the current batch.
+  std::span<T> rest() const noexcept { return rest_; }
+  /// The same, but pulls the next batch if nothing is left, which ends the last one's life.
+  std::span<T> pull() { return rest_.empty() ? rest_ = stream_->next() : rest_; }
+  void consume(std::size_t records) noexcept { rest_ = rest_.subspan(records); }
+
+ private:
+  StreamPtr<T> stream_;
+  std::span<T> rest_;
+};
+
+/// Assigns, turning borrowed text into owned text in the memory that `target` has.
+template <class Target, class Source>
+void assign(Target& target, Source&& source) {
+  if constexpr (std::is_assignable_v<Target&, Source>) {
+    target = std::forward<Source>(source);
+  } else {
+    target = Target(std::forward<Source>(source));
+  }
+}
+
+}  // namespace detail
+
+/// The records of one partition, as a range that can be read once. A record is valid until the iterator
+/// moves on, and may be moved from.
+template <class T>
+class Records {
+ public:
+  class Iterator {
+   public:
+    using value_type = T;
+    using difference_type = std::ptrdiff_t;
+
+    Iterator() = default;
+    explicit Iterator(Records& records) : records_(&records) {}
+
+    T& operator*() const noexcept { return *records_->current_; }
+    T* operator->() const noexcept { return records_->current_; }
+    Iterator& operator++() {
+      if (++records_->current_ == records_->end_) [[unlikely]] {
+        records_->pull();
+      }
+      return *this;
+    }
+    void operator++(int) { ++*this; }
+    bool operator==(std::default_sentinel_t) const noexcept { return records_->current_ == records_->end_; }
+
+   private:
+    Records* records_ = nullptr;
+  };
+
+  explicit Records(detail::StreamPtr<T> stream) : owned_(std::move(stream)), stream_(owned_.get()) {}
+  explicit Records(detail::Stream<T>& stream) : stream_(&stream) {}
+
+  /// At the first record that no iterator has passed.
+  Iterator begin() {
+    if (current_ == end_) pull();
+    return Iterator(*this);
+  }
+  std::default_sentinel_t end() const noexcept { return {}; }
+
+ private:
+  void pull() {
+    const std::span<T> batch = stream_->next();
+    current_ = batch.data();
+    end_ = batch.data() + batch.size();
+  }
+
+  detail::StreamPtr<T> owned_;
+  detail::Stream<T>* stream_;
+  T* current_ = nullptr;
+  T* end_ = nullptr;
+};
+
+}  // namespace iskra
