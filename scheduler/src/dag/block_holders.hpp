@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// A live executor, as the DAGScheduler knows it. The trackers point to it, so they forget it first.
 struct BlockHolder {
@@ -16,4 +16,4 @@ struct BlockHolder {
 
 using BlockHolders = std::map<std::string, BlockHolder>;
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

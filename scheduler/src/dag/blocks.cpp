@@ -3,7 +3,7 @@
 
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 void JobScheduler::on(ExecutorAdded event) {
   ++executors_by_host_[event.executor.host];
@@ -64,4 +64,4 @@ void JobScheduler::remove_blocks(BlockGroup group, int id, const std::string& ex
   effects_.to_driver_endpoint.emplace_back(ForwardRemoval{executor, {group, id}});
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

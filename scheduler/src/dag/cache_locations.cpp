@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 void CacheLocations::register_rdd(RddId rdd, int partitions) {
   if (!ids_.try_emplace(rdd, next_id_).second) return;
@@ -81,4 +81,4 @@ void CacheLocations::list_state(std::vector<std::string>& lines) const {
   for (const auto& [rdd, cache] : ids_) lines.push_back(concat("cached RDD ", rdd));
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

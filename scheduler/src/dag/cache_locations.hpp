@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// Knows which executors hold which cached partitions, as far as their reports have arrived.
 class CacheLocations {
@@ -50,4 +50,4 @@ class CacheLocations {
   CacheId next_id_ = 0;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

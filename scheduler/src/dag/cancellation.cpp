@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 namespace {
 
 bool is_in_group(const Job& job, const std::string& group) {
@@ -75,4 +75,4 @@ bool JobScheduler::refuse(Job& job) {
   return true;
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -2,7 +2,7 @@
 
 #include <iskra/base/text.hpp>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 bool CommitCoordinator::can_commit(StageId id, int partition, TaskId task, const std::string& executor) {
   Stage& stage = stages_[id];
@@ -29,4 +29,4 @@ void CommitCoordinator::list_state(std::vector<std::string>& lines) const {
   for (const auto& [id, stage] : stages_) lines.push_back(concat("commit rights of stage ", id));
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// Lets one running attempt at a time commit a partition's output. It is asked only about partitions that no
 /// accepted success has finished.
@@ -37,4 +37,4 @@ class CommitCoordinator {
   std::map<StageId, Stage> stages_;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

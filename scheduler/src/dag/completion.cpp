@@ -5,7 +5,7 @@
 
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 void JobScheduler::on(CompletionEvent event) {
   if (event.shuffle && !outputs_.contains(*event.shuffle)) {
@@ -181,4 +181,4 @@ std::vector<std::string> JobScheduler::answer(const GetLeftOverState& request) c
   return lines;
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 void JobScheduler::fetch_failed(Stage& stage, const CompletionEvent& event, const FetchFailure& failure) {
   forget_unreachable(failure, event.epoch);
@@ -74,4 +74,4 @@ void JobScheduler::fail_job(Job& job, ErrorKind kind, const std::string& message
                                                 std::move(failure))));
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

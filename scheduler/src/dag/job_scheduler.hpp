@@ -21,7 +21,7 @@
 #include <variant>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// What the DAGScheduler endpoint must do after an event, in this order.
 struct JobEffects {
@@ -137,4 +137,4 @@ class JobScheduler {
   CommitCoordinator commits_;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 void MapOutputTracker::register_shuffle(ShuffleId id, int map_partitions, int reduce_partitions) {
   const auto [entry, is_new] = shuffles_.try_emplace(id);
@@ -111,4 +111,4 @@ void MapOutputTracker::list_state(std::vector<std::string>& lines) const {
   for (const auto& [id, shuffle] : shuffles_) lines.push_back(concat("shuffle ", id));
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// Knows where each shuffle's map outputs are, and keeps the epoch. Methods that take a shuffle need it to be
 /// registered, unless they say otherwise.
@@ -66,4 +66,4 @@ class MapOutputTracker {
   Epoch epoch_ = 0;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

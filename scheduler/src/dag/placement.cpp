@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 namespace {
 
 constexpr double reducer_locality_share = 0.2;
@@ -156,4 +156,4 @@ std::vector<std::vector<TaskLocation>> place_tasks(std::span<const RddDescriptio
   return locations;
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// Where each of `partitions` of the last of a stage's `rdds` would best be computed; empty if it is all the
 /// same. Map output sizes count only if `outputs` is given.
@@ -17,4 +17,4 @@ std::vector<std::vector<TaskLocation>> place_tasks(std::span<const RddDescriptio
                                                    const CacheLocations& caches,
                                                    const MapOutputTracker* outputs);
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

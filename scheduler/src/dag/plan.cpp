@@ -7,7 +7,7 @@
 #include <queue>
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 namespace {
 
 [[noreturn]] void refuse(const RddDescription& rdd, const std::string& complaint) {
@@ -108,4 +108,4 @@ Plan::Reach Plan::reach(RddId from, const std::function<bool(const RddDescriptio
   return reach;
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

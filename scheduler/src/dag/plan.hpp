@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// Throws ErrorKind::invalid_argument unless every edge, and each of `partitions`, names what exists.
 void check_lineage(const Lineage& lineage, std::span<const int> partitions);
@@ -51,4 +51,4 @@ class Plan {
   std::vector<Shuffle> shuffles_;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

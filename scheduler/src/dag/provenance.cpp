@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 void Provenance::record_writer(ShuffleId shuffle, bool is_indeterminate, std::span<const ShuffleId> inputs) {
   if (is_indeterminate) sources_[shuffle].is_indeterminate = true;
@@ -61,4 +61,4 @@ void Provenance::forget_cache(RddId rdd) {
   for (auto& [id, source] : sources_) source.derived.caches.erase(rdd);
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// Remembers what was computed from the output of indeterminate stages, for as long as that output exists:
 /// a later job may run such a stage again, and must then not mix its new output with what came from the old.
@@ -52,4 +52,4 @@ class Provenance {
   std::map<ShuffleId, Source> sources_;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 namespace {
 
 constexpr const char* remedy = "; checkpoint the indeterminate RDD to make it repeatable";
@@ -87,4 +87,4 @@ bool JobScheduler::check_basis(Stage& stage, const Plan& plan, const Plan::Reach
   return true;
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 JobProgress::JobProgress(const std::vector<int>& partitions) {
   slots_.reserve(partitions.size());
@@ -130,4 +130,4 @@ void StageGraph::list_state(std::vector<std::string>& lines) const {
   }
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// Which of a job's results have been delivered.
 class JobProgress {
@@ -132,4 +132,4 @@ class StageGraph {
   StageId next_stage_ = 0;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

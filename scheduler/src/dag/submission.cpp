@@ -9,7 +9,7 @@
 #include <iterator>
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 void JobScheduler::on(JobSubmitted event) {
   Job& job = graph_.add(std::move(event));
@@ -95,11 +95,9 @@ void JobScheduler::submit_attempt(Stage& stage) {
           stage.shuffle ? outputs_.missing_partitions(*stage.shuffle) : job.progress.missing_partitions(),
   };
   invariant(!tasks.partitions.empty(), "a stage ends as soon as nothing of it is missing");
-  // With one executor there is no choice to make, and with one host none for reducers.
-  if (holders_.size() != 1 || settings_.expected_executors > 1) {
-    tasks.preferred_locations = place_tasks(reach.rdds, tasks.partitions, caches_,
-                                            executors_by_host_.size() > 1 ? &outputs_ : nullptr);
-  }
+  // On a single host, where a reducer's input lies makes no difference.
+  tasks.preferred_locations =
+      place_tasks(reach.rdds, tasks.partitions, caches_, executors_by_host_.size() > 1 ? &outputs_ : nullptr);
 
   if (stage.attempts > 0) {
     effects_.events.recovery(RecoveryPath::stage_resubmission, stage.id, {},
@@ -137,4 +135,4 @@ Bytes JobScheduler::encode_lineage(const Stage& stage, const Job& job, const Pla
   return encode(lineage);
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -4,7 +4,7 @@
 
 #include <chrono>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 namespace {
 
 constexpr Duration resubmission_delay = std::chrono::milliseconds(200);
@@ -71,4 +71,4 @@ void DAGScheduler::on_error(std::exception_ptr error) {
   receive(stopped);
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

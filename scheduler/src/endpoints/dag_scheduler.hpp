@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// Delivers messages to the JobScheduler and performs its effects.
 class DAGScheduler final : public RpcEndpoint {
@@ -47,4 +47,4 @@ class DAGScheduler final : public RpcEndpoint {
   Timer resubmission_;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

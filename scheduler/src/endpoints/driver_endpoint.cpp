@@ -2,7 +2,7 @@
 
 #include <iskra/base/log.hpp>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 DriverEndpoint::DriverEndpoint(std::shared_ptr<SchedulerSetup> setup, Node& node)
     : setup_(std::move(setup)), tasks_(setup_->settings, setup_->services, node.now(), node.random_seed()) {}
@@ -104,4 +104,4 @@ void DriverEndpoint::on_error(std::exception_ptr error) {
   if (!std::exchange(has_failed_, true)) dag_scheduler_.send(stopped);
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

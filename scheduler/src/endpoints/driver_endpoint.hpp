@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// Delivers messages to the TaskScheduler and performs its effects.
 class DriverEndpoint final : public RpcEndpoint {
@@ -56,4 +56,4 @@ class DriverEndpoint final : public RpcEndpoint {
   std::optional<Instant> timer_deadline_;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -7,7 +7,7 @@
 
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// What the two endpoints are started with. They only read the settings and services.
 struct SchedulerSetup {
@@ -47,4 +47,4 @@ struct DriverEndpointProtocol {
                                    GetTotalCores, GetLeftOverState, Synchronize>;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -23,19 +23,19 @@ struct Scheduler::Parts {
   }
 
   RpcEnv& env;
-  std::shared_ptr<detail::SchedulerSetup> setup;
-  RpcEndpointRef<detail::DagSchedulerProtocol> dag_scheduler;
-  RpcEndpointRef<detail::DriverEndpointProtocol> driver_endpoint;
+  std::shared_ptr<scheduling::SchedulerSetup> setup;
+  RpcEndpointRef<scheduling::DagSchedulerProtocol> dag_scheduler;
+  RpcEndpointRef<scheduling::DriverEndpointProtocol> driver_endpoint;
 };
 
 Scheduler::Scheduler(Node& node, RpcEnv& env, SchedulerSettings settings, SchedulerServices services) {
   validate(settings);
-  auto setup = std::make_shared<detail::SchedulerSetup>(node, std::move(settings), std::move(services));
+  auto setup = std::make_shared<scheduling::SchedulerSetup>(node, std::move(settings), std::move(services));
   // The DAGScheduler first: it sends nothing until it is sent something, while executors may be dialling.
   const auto dag_scheduler =
-      env.setup_endpoint<detail::DAGScheduler>({dag_scheduler_name, Lane::control}, setup);
+      env.setup_endpoint<scheduling::DAGScheduler>({dag_scheduler_name, Lane::control}, setup);
   const auto driver_endpoint =
-      env.setup_endpoint<detail::DriverEndpoint>({driver_endpoint_name, Lane::control}, setup, node);
+      env.setup_endpoint<scheduling::DriverEndpoint>({driver_endpoint_name, Lane::control}, setup, node);
   parts_ = std::make_unique<Parts>(Parts{env, std::move(setup), dag_scheduler, driver_endpoint});
 }
 
@@ -48,7 +48,7 @@ Scheduler::~Scheduler() {
 
 void Scheduler::submit(JobSubmitted job) {
   invariant(job.waiter != nullptr, "a job has a waiter");
-  detail::check_lineage(job.lineage, job.partitions);
+  scheduling::check_lineage(job.lineage, job.partitions);
   parts_->dag_scheduler.send(std::move(job));
 }
 
@@ -101,7 +101,7 @@ Future<void> Scheduler::flush_listeners() {
   Promise<void> flushed;
   Future<void> result = flushed.future();
   // A failure means that the endpoints or the listeners are gone, and then nothing is left to wait for.
-  parts_->dag_scheduler.ask(detail::Synchronize{})
+  parts_->dag_scheduler.ask(scheduling::Synchronize{})
       .on_ready([setup = parts_->setup, flushed = std::move(flushed)](Future<void> /*handled*/) mutable {
         setup->bus.flush().on_ready(
             [flushed = std::move(flushed)](Future<void> /*heard*/) mutable { flushed.set_value(); });

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 namespace {
 
 // Warnings are for causes. What follows from them, or reaches the caller as an error, stays quiet.
@@ -30,4 +30,4 @@ void EventBuffer::recovery(RecoveryPath path, std::optional<StageId> stage, cons
   post([&] { return event::Recovery{path, stage, executor, std::move(detail)}; });
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// The listener events that handling one message gives rise to.
 struct EventBuffer {
@@ -25,4 +25,4 @@ struct EventBuffer {
   std::vector<ListenerEvent> events;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -5,7 +5,7 @@
 #include <exception>
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 class ListenerBus::Deliverer : public Actor {
  public:
@@ -77,4 +77,4 @@ void ListenerBus::shut_down() {
   if (has_listeners()) loop_->shut_down();
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -11,7 +11,7 @@
 #include <mutex>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// Carries events to an actor that calls the listeners, on a loop that starts with the first listener.
 /// Any thread may call it, and none waits for a listener: past `capacity`, events are dropped and counted.
@@ -44,4 +44,4 @@ class ListenerBus {
   std::atomic<bool> has_listeners_{false};
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

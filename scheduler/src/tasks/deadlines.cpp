@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 HeartbeatResponse TaskScheduler::on(const Heartbeat& event) {
   Executor* executor = find_connected(event.executor);
@@ -105,4 +105,4 @@ void TaskScheduler::check_starvation() {
               " have registered, and none can take tasks");
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

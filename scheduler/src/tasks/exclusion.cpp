@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 namespace {
 
 bool reaches(const std::map<int, int>& failures, int index, int limit) {
@@ -87,4 +87,4 @@ bool HealthTracker::expire(Instant now) {
   return executors + hosts > 0;
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

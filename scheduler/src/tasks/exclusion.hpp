@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// Keeps a set's tasks away from the executors and hosts where they have failed.
 class TaskSetExclusion {
@@ -66,4 +66,4 @@ class HealthTracker {
   std::map<std::string, Instant> barred_hosts_;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

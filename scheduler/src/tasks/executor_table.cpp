@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 const std::string& Executor::place(TaskLocality level) const {
   if (level == TaskLocality::process_local) return id.executor;
@@ -97,4 +97,4 @@ std::string ExecutorTable::rack_of(const std::string& host) const {
   return rack_of_ ? rack_of_(host) : std::string();
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

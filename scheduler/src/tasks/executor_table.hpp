@@ -15,7 +15,7 @@
 #include <unordered_map>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 class TaskSetManager;
 
@@ -115,4 +115,4 @@ constexpr std::size_t place_index(TaskLocality level) {
   return level == TaskLocality::rack_local ? 2 : static_cast<std::size_t>(level);
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

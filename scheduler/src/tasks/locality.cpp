@@ -1,6 +1,6 @@
 #include "tasks/locality.hpp"
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 void PendingTasks::add(int index, std::span<const TaskLocation> preferences) {
   auto is_waiting = is_waiting_[static_cast<std::size_t>(index)];
@@ -102,4 +102,4 @@ void LocalityWait::offer_ended(std::optional<TaskLocality> closest_launch, bool 
   }
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

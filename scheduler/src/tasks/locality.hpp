@@ -14,7 +14,7 @@
 #include <unordered_map>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// The tasks of a set that wait for a slot, queued at every place that they prefer. A task that leaves stays
 /// in the queues until it comes up, so that no operation looks at many tasks.
@@ -91,4 +91,4 @@ class LocalityWait {
   bool has_refused_ = false;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

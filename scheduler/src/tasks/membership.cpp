@@ -5,7 +5,7 @@
 
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 void TaskScheduler::on(RegisterExecutor event) {
   const auto refuse = [&event](const std::string& why) {
@@ -138,4 +138,4 @@ void TaskScheduler::give_up(Executor& executor, const ExecutorLossReason& reason
   remove(executor, reason);
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

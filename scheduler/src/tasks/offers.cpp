@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <iterator>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 void TaskScheduler::on(ReviveOffers /*event*/) {
   if (health_.expire(now()) || exclusions_changed_) apply_exclusions();
@@ -40,7 +40,8 @@ void TaskScheduler::offer_to(TaskSetManager& set, Executor* only) {
       set.has_pending_tasks() && (only != nullptr ? only->is_free() : executors().free_count() > 0);
   set.locality_wait().offer_ended(closest, refused, only == nullptr, now());
   // Slots that the set turned down earlier may do now.
-  if (only != nullptr && set.locality_wait().level() > allowed_before && set.has_pending_tasks()) {
+  if (only != nullptr && set.has_pending_tasks() && set.allowed_level() > allowed_before &&
+      executors().free_count() > 0) {
     effects().revive_offers = true;
   }
 }
@@ -114,4 +115,4 @@ void TaskScheduler::check_schedulable() {
   }
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -8,7 +8,7 @@
 #include <limits>
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 namespace {
 
 constexpr const char* default_pool = "default";
@@ -125,4 +125,4 @@ void Pools::list_state(std::vector<std::string>& lines) const {
   for (const auto& [name, pool] : named_) list(pool);
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -9,7 +9,7 @@
 #include <tuple>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 class TaskSetManager;
 
@@ -75,4 +75,4 @@ class Pools {
   std::map<std::string, Pool> named_;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

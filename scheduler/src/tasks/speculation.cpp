@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 namespace {
 
 double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
@@ -43,4 +43,4 @@ bool StragglerTest::is_inefficient(Duration running_for, std::uint64_t records_r
          usual_rate * settings_.process_rate_multiplier;
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -10,7 +10,7 @@
 #include <queue>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// Judges from a set's finished tasks which of its running ones are stragglers.
 class StragglerTest {
@@ -35,4 +35,4 @@ class StragglerTest {
   Duration run_time_{};
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// What the DriverEndpoint must do after an event, in this order.
 struct TaskEffects {
@@ -33,4 +33,4 @@ struct TaskEffects {
   bool revive_offers = false;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

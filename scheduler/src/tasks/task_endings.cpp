@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 namespace {
 
 bool is_charged(const TaskEndReason& reason) {
@@ -209,4 +209,4 @@ void TaskSetManager::executor_lost(const Executor& executor) {
   }
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 namespace {
 
 // Room for what a LaunchTask holds beside the lineage and the properties.
@@ -184,4 +184,4 @@ void TaskScheduler::list_state(std::vector<std::string>& lines) {
   }
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

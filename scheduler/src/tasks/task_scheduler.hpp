@@ -15,7 +15,7 @@
 #include <variant>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 /// The control connection to a peer has ended.
 struct PeerDisconnected {
@@ -132,4 +132,4 @@ class TaskScheduler {
   std::deque<AwaitedReason> awaited_reasons_;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

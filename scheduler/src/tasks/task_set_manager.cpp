@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 TaskSetManager::TaskSetManager(TaskSet tasks, TaskSetContext& context)
     : set_(std::move(tasks)),
@@ -17,7 +17,7 @@ TaskSetManager::TaskSetManager(TaskSet tasks, TaskSetContext& context)
       exclusion_(context.settings.exclusion),
       stragglers_(context.settings.speculation, tasks_.size()) {
   for (auto index = static_cast<int>(tasks_.size()); index-- > 0;) pending_.add(index, preferences_of(index));
-  wait_.allowed(pending_, context.now());
+  allowed_level();
 }
 
 std::span<const TaskLocation> TaskSetManager::preferences_of(int index) const {
@@ -64,7 +64,7 @@ std::string TaskSetManager::state_text() const {
 }
 
 bool TaskSetManager::offers_at(TaskLocality level) {
-  if (level != TaskLocality::no_preference && level > wait_.allowed(pending_, context_.now())) return false;
+  if (level != TaskLocality::no_preference && level > allowed_level()) return false;
   return !is_zombie_ && (pending_.has_any(level) || copies_due_.has_any(level));
 }
 
@@ -176,4 +176,4 @@ void TaskSetManager::abort_as_unschedulable() {
         last.task, last.cause);
 }
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling

@@ -16,7 +16,7 @@
 #include <string>
 #include <vector>
 
-namespace iskra::detail {
+namespace iskra::scheduling {
 
 struct Pool;
 
@@ -80,6 +80,7 @@ class TaskSetManager {
   // task_set_manager.cpp: offers, and what comes from outside the set.
 
   LocalityWait& locality_wait() { return wait_; }
+  TaskLocality allowed_level() { return wait_.allowed(pending_, context_.now()); }
   /// Whether a task waits that may now go out at this level.
   bool offers_at(TaskLocality level);
   /// Null if any place might do.
@@ -175,4 +176,4 @@ class TaskSetManager {
   StragglerTest stragglers_;
 };
 
-}  // namespace iskra::detail
+}  // namespace iskra::scheduling
