@@ -276,7 +276,11 @@ TEST_CASE("a bad frame closes its own connection, and nothing behind it is deliv
 
     const auto good = connect();
     const std::string whole = note("truncated");
-    good->write(hello + note("well formed") + whole.substr(0, whole.size() - 1));
+    good->write(hello + wire::lookup_frame("nobody", {}, 1));
+    until([&] {
+      return !good->is_closed() && good->received.find("has no endpoint 'nobody'") != std::string::npos;
+    });
+    good->write(note("well formed") + whole.substr(0, whole.size() - 1));
     bed.journal.await("well formed");
     good->close();
     bed.journal.await("watcher disconnected raw");

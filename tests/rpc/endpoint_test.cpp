@@ -251,6 +251,18 @@ TEST_CASE("an empty reference, and one that has outlived its environment, give c
   check_error([&] { stale.ask(Echo{}).get(); }, ErrorKind::stopped, "'gone'");
 }
 
+TEST_CASE("a reference that no environment gave out works only where there is no doubt who sends") {
+  Testbed bed;
+  RpcEnv& env = bed.client();
+  const auto ref =
+      decode<RpcEndpointRef<Recorder>>(encode(env.setup_endpoint<Recorder>({"only"}, bed.journal)));
+  CHECK(ref.ask(Echo{"one"}).get() == "one");
+  bed.client("second");
+  check_error([&] { ref.send(Note{}); }, ErrorKind::invalid_argument, "RpcSender");
+  const RpcSender sender(env);
+  CHECK(ref.ask(Echo{"chosen"}).get() == "chosen");
+}
+
 TEST_CASE("a node that shuts down under its environment stops the endpoints and ends the asks") {
   on_both_transports([](Testbed& bed) {
     RpcEnv& server = bed.server();

@@ -31,11 +31,28 @@ inline std::string frame(std::uint8_t kind, const std::string& body) {
   return encoded(static_cast<std::uint32_t>(body.size()), kind) + body;
 }
 
-inline std::string hello_frame(const std::string& build_id, std::uint32_t version = 1) {
-  const std::uint64_t id = 77;
+inline constexpr std::uint64_t peer_id = 77;
+
+inline std::string hello_frame(const std::string& build_id, std::uint32_t version = 1,
+                               const std::optional<std::vector<MessageDeclaration>>& service = std::nullopt) {
+  const std::uint64_t instance = 1;
   const std::uint64_t credit_bytes = 1024;
-  return frame(hello, encoded(version, id, std::string("raw"), std::optional<RpcAddress>(), id, credit_bytes,
-                              build_id, std::optional<std::vector<MessageDeclaration>>()));
+  return frame(hello, encoded(version, peer_id, std::string("raw"), std::optional<RpcAddress>(), instance,
+                              credit_bytes, build_id, service));
+}
+
+struct CheckExistence {
+  static constexpr std::string_view type_name = "iskra.CheckExistence";
+  static constexpr int type_version = 1;
+  std::string name;
+  std::vector<std::uint64_t> types;
+};
+
+inline std::string lookup_frame(const std::string& name, const std::vector<std::uint64_t>& types,
+                                std::uint64_t ask) {
+  const std::uint64_t nobody = 0;
+  return frame(messages, encoded(nobody, nobody, fingerprint<CheckExistence>(), ask, false, std::string(),
+                                 std::string(), encoded(CheckExistence{name, types})));
 }
 
 /// One message, of a type that declares its name. `payload` need not be an M.

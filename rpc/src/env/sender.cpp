@@ -31,19 +31,18 @@ struct Homes {
   std::shared_ptr<Environment> find(const Target& target) {
     const std::lock_guard lock(mutex);
     const Key key = key_of(target.home);
-    auto found = by_key.find(key);
-    // A reference that was decoded outside any environment, as a job's result is, has no home. Then only a
-    // process with a single environment leaves no doubt.
-    if (found == by_key.end() && target.home == 0) {
-      found = by_key.lower_bound(key);
-      if (found == by_key.end() || found->first.first != key.first) return nullptr;
-      if (const auto next = std::next(found); next != by_key.end() && next->first.first == key.first) {
-        throw Error(ErrorKind::invalid_argument,
-                    concat("this process has several RPC environments, and none gave out the reference to '",
-                           one_line(target.id.name()), "': use it within an iskra::RpcSender"));
-      }
-    }
-    return found == by_key.end() ? nullptr : found->second;
+    if (const auto home = by_key.find(key); home != by_key.end()) return home->second;
+
+    // A job's result is decoded outside any environment, and a captured reference has its home in another
+    // process. Then only a process with a single environment leaves no doubt.
+    const auto first = by_key.lower_bound({key.first, 0});
+    const auto last = by_key.upper_bound({key.first, ~std::uint64_t{0}});
+    if (first == last) return nullptr;
+    if (std::next(first) == last) return first->second;
+    if (target.home != 0) return nullptr;
+    throw Error(ErrorKind::invalid_argument,
+                concat("this process has several RPC environments, and none gave out the reference to '",
+                       one_line(target.id.name()), "': use it within an iskra::RpcSender"));
   }
 
   std::mutex mutex;
@@ -110,8 +109,8 @@ class Dispatch {
     if (admission != Admission::overdrawn) return admission;
     // An endpoint must not wait for itself, nor for the one that it answers, which may be waiting for it.
     // Answers are held in check by the credit of what they answer.
-    const bool would_deadlock =
-        (is_local_ && flow_.sender == flow_.receiver) || sender_.answering == flow_.receiver;
+    const bool would_deadlock = (is_local_ && flow_.sender == flow_.receiver) ||
+                                sender_.answering == std::pair(receiver_.peer, receiver_.key);
     if (sender_.role == Sender::Role::endpoint && !would_deadlock && !sender_.overdraft.is_valid()) {
       sender_.overdraft = credit();
     }

@@ -34,8 +34,8 @@ struct Sender {
   /// An endpoint that has overdrawn its credit takes no message until this is ready.
   Future<void> overdraft;
 
-  /// The key of the sender of the message that an endpoint is handling.
-  std::uint64_t answering = 0;
+  /// The peer and the key of the sender of the message that an endpoint is handling.
+  std::pair<PeerId, std::uint64_t> answering;
 
   /// The links that carry a task's one-way messages, each with one of their receivers.
   std::vector<std::pair<std::shared_ptr<Link>, EndpointId>> unconfirmed;

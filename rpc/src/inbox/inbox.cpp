@@ -220,7 +220,7 @@ void Inbox::handle(const Handler* handler, AnyMessage& message, const Postmark& 
   if (environment().is_observed() && !postmark.is_seen && !passes_tap(message, postmark)) return;
 
   current_peer_ = postmark.origin && postmark.origin->link ? &postmark.origin->link->peer() : nullptr;
-  sender_.answering = postmark.sender;
+  sender_.answering = {(current_peer_ ? *current_peer_ : environment().self()).id, postmark.sender};
   if (postmark.ask != 0) {
     const Responder responder{sender_.environment, postmark.origin, postmark.ask};
     try {
@@ -234,7 +234,7 @@ void Inbox::handle(const Handler* handler, AnyMessage& message, const Postmark& 
     guarded([&] { handler->answer(*endpoint_, message, Responder{}); });
   }
   current_peer_ = nullptr;
-  sender_.answering = 0;
+  sender_.answering = {};
 }
 
 bool Inbox::passes_tap(AnyMessage& message, const Postmark& postmark) {
