@@ -1,12 +1,30 @@
 #include "storage/block_table.hpp"
 
+#include <iterator>
 #include <mutex>
 
 namespace iskra::detail {
 
+void BlockTable::IdSet::insert(std::int64_t id) {
+  if (contains(id)) return;
+  const auto following = last_by_first_.extract(id + 1);
+  const std::int64_t last = following ? following.mapped() : id;
+  if (contains(id - 1)) {
+    std::prev(last_by_first_.upper_bound(id))->second = last;
+  } else {
+    last_by_first_[id] = last;
+  }
+}
+
+bool BlockTable::IdSet::contains(std::int64_t id) const {
+  const auto after = last_by_first_.upper_bound(id);
+  return after != last_by_first_.begin() && std::prev(after)->second >= id;
+}
+
 void BlockTable::put(BlockSet set, std::int64_t member, BlockPointer block) {
   const std::unique_lock lock(mutex_);
-  if (!closed_) sets_[set][member].swap(block);
+  if (closed_ || (set.group == BlockGroup::shuffle && removed_shuffles_.contains(set.id))) return;
+  sets_[set][member].swap(block);
 }
 
 std::vector<BlockTable::BlockPointer> BlockTable::find(BlockSet set,
@@ -41,6 +59,7 @@ BlockTable::BlockPointer BlockTable::take(BlockSet set, std::int64_t member, con
 std::vector<BlockTable::BlockPointer> BlockTable::take(BlockSet set) {
   std::vector<BlockPointer> taken;
   const std::unique_lock lock(mutex_);
+  if (set.group == BlockGroup::shuffle) removed_shuffles_.insert(set.id);
   if (auto node = sets_.extract(set)) {
     for (auto& entry : node.mapped()) taken.push_back(std::move(entry.second));
   }

@@ -28,7 +28,8 @@ class BlockTable {
  public:
   using BlockPointer = std::shared_ptr<const Block>;
 
-  /// Replaces a block of that name. Ignored once the table is closed.
+  /// Replaces a block of that name. Ignored once the table is closed, or the shuffle has been taken: a task
+  /// may outlive its job, and nobody would remove its output again.
   void put(BlockSet set, std::int64_t member, BlockPointer block);
 
   /// Null for each member that is not here.
@@ -45,8 +46,19 @@ class BlockTable {
   std::uint64_t count(BlockGroup group) const;
 
  private:
+  /// Ids that mostly come in order, kept as ranges so that a long-lived application holds few.
+  class IdSet {
+   public:
+    void insert(std::int64_t id);
+    bool contains(std::int64_t id) const;
+
+   private:
+    std::map<std::int64_t, std::int64_t> last_by_first_;
+  };
+
   mutable std::shared_mutex mutex_;
   std::map<BlockSet, std::unordered_map<std::int64_t, BlockPointer>> sets_;
+  IdSet removed_shuffles_;
   bool closed_ = false;
 };
 

@@ -59,7 +59,13 @@ std::shared_ptr<const Block> find_remote(BlockServices& services,
   Future<std::vector<BlockManagerId>> holders = services.cluster.tracker.ask(GetLocations{cache, partition});
   detail::wait_for_task(task, holders, "the locations of a cached partition");
   for (const BlockManagerId& holder : holders.get()) {
-    if (holder.executor == services.cluster.executor) continue;
+    if (holder.executor == services.cluster.executor) {
+      // Reports from different tasks may overtake each other, and leave the driver wrong.
+      const std::lock_guard lock(services.cache_mutex);
+      if (auto block = services.table.find({BlockGroup::cache, cache}, partition)) return block;
+      report(services, cache, partition, false);
+      continue;
+    }
     try {
       return detail::download_piece(*services.cluster.env, storage,
                                     {holder.contact, {BlockGroup::cache, cache}, {partition}}, task);
