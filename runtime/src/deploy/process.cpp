@@ -95,7 +95,7 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
-Pipe make_pipe() {
+PipeEnds make_pipe() {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) throw_system_error("cannot make a pipe");
   return {Descriptor(ends[0]), Descriptor(ends[1])};
@@ -117,7 +117,7 @@ void Doorbell::clear() const noexcept {
 Process::Process(const ProcessOptions& options) {
   const std::vector<std::string> environment = environment_with(options.environment);
   const int lowest = static_cast<int>(options.descriptors.size());
-  Pipe failure = make_pipe();
+  PipeEnds failure = make_pipe();
   Launch launch{.program = options.program.c_str(),
                 .argv = c_strings(options.argv, options.program),
                 .environment = c_strings(environment, options.program),

@@ -34,13 +34,13 @@ class Descriptor {
   int number_ = -1;
 };
 
-struct Pipe {
+struct PipeEnds {
   Descriptor reader;
   Descriptor writer;
 };
 
 /// Children inherit neither end unless ProcessOptions names it.
-Pipe make_pipe();
+PipeEnds make_pipe();
 
 void set_non_blocking(const Descriptor& descriptor);
 

@@ -42,9 +42,9 @@ class StreamingProcess final : public ChildProcess {
  public:
   StreamingProcess(const Command& command, Input input, const TaskContext& task)
       : name_(command.argv.front()), input_(std::move(input)), task_(task) {
-    Pipe in = make_pipe();
-    Pipe out = make_pipe();
-    Pipe errors = make_pipe();
+    PipeEnds in = make_pipe();
+    PipeEnds out = make_pipe();
+    PipeEnds errors = make_pipe();
     process_.emplace(
         ProcessOptions{.program = name_,
                        .argv = command.argv,
