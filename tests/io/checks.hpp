@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 #include <iskra/base/error.hpp>
+#include <iskra/base/log.hpp>
 
 #include <functional>
 #include <initializer_list>

@@ -8,3 +8,4 @@ set_source_files_properties(paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "ISKRA_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";ISKRA_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
 
 target_link_libraries(doctest_main PUBLIC test_support)
+target_sources(doctest_main INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/suite_main.cpp)
