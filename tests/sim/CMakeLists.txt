@@ -1,0 +1,2 @@
+iskra_add_suite(sim iskra::iskra)
+add_dependencies(sim_tests race_test)
