@@ -44,6 +44,15 @@ TEST_CASE_FIXTURE(Csv, "CSV as spreadsheets and people save it gives the same ro
   const auto rows = "pen,2,1.5,\n\"ink, blue\",-1200,1234.25," + note;
   for (const std::string& text : {
            header + rows + "\n",
+           R"("item_name","count","price","note")"
+           "\n"
+           R"("pen","2","1.5","")"
+           "\n"
+           R"("","","","")"
+           "\n"
+           R"("ink, blue","-1200","1234.25",)" +
+               note,
+           "item_name;count;price;note\npen;2;1,5;\nink, blue;\u22121 200;1\u00A0234,25;" + note,
            "\xEF\xBB\xBF" + header + rows,
            "Item Name,COUNT,Price,Note\r\n" + rows + "\r\n",
            "\n\n" + header + "\n,,,\n" + rows + "\n , ,,\n\n",

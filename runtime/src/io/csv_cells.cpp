@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <utility>
 
@@ -15,6 +16,7 @@ namespace {
 using Kind = RowLayout::Kind;
 constexpr auto npos = std::string_view::npos;
 constexpr std::string_view digits = "0123456789";
+constexpr std::string_view minus_sign = "\u2212";
 
 void collect_columns(const RowLayout& layout, CsvColumn column, std::vector<CsvColumn>& columns) {
   if (layout.kind != Kind::record) {
@@ -100,23 +102,37 @@ bool store_number(std::string_view text, bool is_negative, const RowLayout& layo
          store_integer(layout, value, is_negative, magnitude);
 }
 
+/// Spells the spaces and apostrophes that some locales put between thousands as `group`.
+std::string with_group_mark(std::string_view text, char group) {
+  constexpr std::array<std::string_view, 5> marks{" ", "\u00A0", "\u202F", "'", "\u2019"};
+  std::string plain;
+  while (!text.empty()) {
+    const auto* mark =
+        std::ranges::find_if(marks, [text](std::string_view one) { return text.starts_with(one); });
+    plain += mark == marks.end() ? text.front() : group;
+    text.remove_prefix(mark == marks.end() ? 1 : mark->size());
+  }
+  return plain;
+}
+
 CellVerdict verdict(bool is_good) { return is_good ? CellVerdict::good : CellVerdict::bad; }
 
 CellVerdict read_number(std::string_view text, const RowLayout& layout, void* value,
                         const CellSyntax& syntax) {
-  const bool is_negative = text.starts_with('-');
-  if (is_negative || text.starts_with('+')) text.remove_prefix(1);
+  const bool is_negative = text.starts_with('-') || text.starts_with(minus_sign);
+  if (is_negative || text.starts_with('+'))
+    text.remove_prefix(text.starts_with(minus_sign) ? minus_sign.size() : 1);
   const bool takes_point = syntax.decimal_mark ? *syntax.decimal_mark == '.' : syntax.separator != ';';
   if (takes_point && store_number(text, is_negative, layout, value)) return CellVerdict::good;
 
   const auto mark = find_decimal_mark(text, syntax);
   if (!mark) return CellVerdict::ambiguous;
   const char group = *mark == '.' ? ',' : '.';
-  const auto whole = text.substr(0, text.find(*mark));
-  if (text.find(group) != npos && (!is_grouped(whole, group) || text.find(group, whole.size()) != npos)) {
+  std::string plain = with_group_mark(text, group);
+  const auto whole = std::string_view(plain).substr(0, plain.find(*mark));
+  if (plain.find(group) != npos && (!is_grouped(whole, group) || plain.find(group, whole.size()) != npos)) {
     return CellVerdict::bad;
   }
-  std::string plain(text);
   std::erase(plain, group);
   std::ranges::replace(plain, *mark, '.');
   return verdict(store_number(plain, is_negative, layout, value));

@@ -74,6 +74,9 @@ Candidate try_header(std::span<const std::string> head, std::size_t line, char s
 
   CsvHeader& header = candidate.header;
   header.lines = line;
+  std::string first_cell;
+  if (row.size() > 0 && row[0]) append_text_cell(first_cell, *row[0], {separator});
+  header.quotes_everything = head[candidate.line].starts_with('"') && !first_cell.starts_with('"');
   std::vector<std::string> keys;
   for (std::size_t cell = 0; cell < row.size(); ++cell) {
     keys.push_back(loose(row[cell].value_or("")));

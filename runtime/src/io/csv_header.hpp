@@ -19,6 +19,7 @@ struct CsvHeader {
   std::uint64_t lines = 0;             ///< Those before the first row.
   std::vector<std::string> above;      ///< The lines between the skipped ones and the header.
   std::uint64_t first_above = 0;       ///< The index of the first of those.
+  bool quotes_everything = false;      ///< As a header shows whose first name is quoted without need.
 };
 
 /// Looks in a file's first lines for one with every column's name, whatever its letter case, spaces and

@@ -10,7 +10,10 @@ constexpr std::size_t max_cells = 100'000;
 
 }  // namespace
 
-CsvParser::CsvParser(char separator) : separator_(separator) { open(); }
+CsvParser::CsvParser(char separator, bool quotes_everything)
+    : separator_(separator), quotes_everything_(quotes_everything) {
+  open();
+}
 
 CsvParser::~CsvParser() { csv_free(&parser_); }
 
@@ -60,8 +63,9 @@ void CsvParser::on_cell(void* bytes, std::size_t size, void* self) {
     parser.problem_ = "the row has over 100,000 fields";
     return;
   }
-  parser.cells_.push_back({parser.text_.size(), size, bytes == nullptr});
-  if (bytes == nullptr) return;
+  const bool is_null = bytes == nullptr || (size == 0 && parser.quotes_everything_);
+  parser.cells_.push_back({parser.text_.size(), size, is_null});
+  if (is_null) return;
   parser.text_.append(static_cast<const char*>(bytes), size);
   parser.is_blank_ = false;
 }

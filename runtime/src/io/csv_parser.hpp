@@ -19,7 +19,8 @@ class CsvParser {
     malformed,  ///< See `problem`.
   };
 
-  explicit CsvParser(char separator);
+  /// In a file that `quotes_everything`, "" is a cell with nothing in it too.
+  explicit CsvParser(char separator, bool quotes_everything = false);
   CsvParser(const CsvParser&) = delete;
   CsvParser& operator=(const CsvParser&) = delete;
   ~CsvParser();
@@ -49,6 +50,7 @@ class CsvParser {
   void open();
 
   char separator_;
+  bool quotes_everything_;
   csv_parser parser_{};
   std::string text_;
   std::vector<Cell> cells_;

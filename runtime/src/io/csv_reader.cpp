@@ -36,7 +36,7 @@ class CsvReader final : public RowReader {
         columns_(csv_columns(layout, source.options.columns, source.options.header)),
         header_(read_header(partition, source, columns_)),
         syntax_{header_.separator, source.options.decimal_mark, source.options.guard_formulas},
-        row_(header_.separator),
+        row_(header_.separator, header_.quotes_everything),
         lines_(partition, source.input, source.id, source.options.skip_bad_rows) {
     lines_.skip_first(header_.lines);
   }
