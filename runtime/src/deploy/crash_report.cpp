@@ -19,8 +19,8 @@
 
 #include "config/values.hpp"
 
-// The report is lines of tab-separated fields: `exit REASON`, `task ID`, `exception TEXT`, `frame SYMBOL
-// PLACE`.
+// The report is lines of tab-separated fields: `started`, `exit REASON`, `task ID`, `exception TEXT`, `frame
+// SYMBOL PLACE`.
 namespace iskra::detail {
 namespace {
 
@@ -144,6 +144,7 @@ void report_crashes_to(int descriptor) {
     sigaction(number, &action, nullptr);
   std::set_terminate(on_terminate);
   on_exit(on_exit_call, nullptr);
+  write_line("started");
 }
 
 void prepare_thread_for_crashes() { thread_local const SignalStack stack; }

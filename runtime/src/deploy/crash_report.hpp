@@ -8,8 +8,8 @@
 // An executor that crashes writes its last words to a socket, and whoever started it reads them.
 namespace iskra::detail {
 
-/// From now on a fatal signal, std::terminate or exit() first writes a report to `descriptor`. The
-/// process then ends as it would have.
+/// Says at once that the executor has started. From now on a fatal signal, std::terminate or exit() first
+/// writes a report to `descriptor`. The process then ends as it would have.
 void report_crashes_to(int descriptor);
 
 /// Gives the calling thread a second stack, on which the overflow of its first can be reported.

@@ -72,6 +72,8 @@ class Child {
   void kill() const { process_->kill(); }
 
   void ask_to_stop() const {
+    // One that has said nothing is still before iskra::run. It is not listening, and has nothing to tidy up.
+    if (report_.empty()) return kill();
     shutdown(socket_.number(), SHUT_WR);
     ::kill(process_->pid(), SIGCONT);
   }
