@@ -1,0 +1,15 @@
+add_library(cluster_processes OBJECT processes.cpp)
+target_compile_features(cluster_processes PUBLIC cxx_std_20)
+target_compile_options(cluster_processes PRIVATE -O0)
+iskra_warnings(cluster_processes)
+
+foreach(program IN ITEMS chaos cluster_probe)
+  iskra_add_program(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE iskra::iskra cluster_processes test_support)
+  target_compile_options(${program} PRIVATE -O0)
+endforeach()
+add_test(NAME chaos COMMAND chaos 6 1)
+set_tests_properties(chaos PROPERTIES TIMEOUT 600)
+
+iskra_add_suite(cluster iskra::iskra cluster_processes)
+add_dependencies(cluster_tests cluster_probe iskra-submit)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+namespace iskra::test {
+
+/// The children of `driver` that have started their program and have not ended.
+std::vector<int> executors_of(int driver);
+
+/// False for a zombie.
+bool is_running(int pid);
+
+}  // namespace iskra::test

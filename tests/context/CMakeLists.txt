@@ -1,0 +1,1 @@
+iskra_add_suite(context iskra::iskra)
