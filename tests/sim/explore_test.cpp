@@ -77,6 +77,22 @@ TEST_CASE("a failure is shrunk to the faults that it needs, and replays") {
   CHECK(without_faults.passed == 1);
 }
 
+TEST_CASE("a test that catches every error still fails by a broken invariant or a stuck wait") {
+  const auto error_of = [](const SimulatedTest& risky) {
+    const Exploration result = explore({.seeds = 1, .print = false},
+                                       [&](Simulation& cluster) { CHECK_THROWS_AS(risky(cluster), Error); });
+    return doctest::String(result.failure ? result.failure->error.c_str() : "none");
+  };
+  CHECK(error_of([](Simulation& cluster) {
+          cluster.add_invariant("broken just once", [steps = 0]() mutable { return ++steps != 3; });
+          add_journal(cluster, "a").ask(Append{}).get();
+        }) == Contains("broken just once"));
+  CHECK(error_of([](Simulation&) {
+          Promise<void> never;
+          never.future().get("a miracle");
+        }) == Contains("stuck in a wait for a miracle"));
+}
+
 TEST_CASE("the printed command replays the example's race in another process") {
   const ProgramResult found = run_program({program_path("race_test")});
   REQUIRE(found.exit_code == 0);

@@ -206,8 +206,7 @@ TEST_CASE("seeds draw every kind of fault, spare whom they should, and all fault
       if (drawn.fault.other.empty()) CHECK(drawn.fault.node != "spared");
     }
     CHECK(cluster.running_nodes().size() == 3);
-    for (const std::string& line : cluster.waits())
-      CHECK(line.find("its process to end") != std::string::npos);
+    CHECK(cluster.waits() == Names{});
   }
   CHECK(kinds.size() == 10);
 }

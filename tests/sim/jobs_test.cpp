@@ -10,6 +10,7 @@
 #include <map>
 #include <set>
 #include <sstream>
+#include <thread>
 
 #include "support/paths.hpp"
 #include "support/program.hpp"
@@ -119,6 +120,33 @@ TEST_CASE("one seed gives one trace, also in another process") {
         hashes);
   std::istringstream lines(hashes);
   CHECK(std::set<std::string>(std::istream_iterator<std::string>(lines), {}).size() == 8);
+}
+
+TEST_CASE("simulations on two threads do not disturb each other") {
+  std::string beside;
+  std::thread other([&] { beside = hashes_of_seeds(); });
+  const std::string here = hashes_of_seeds();
+  other.join();
+  CHECK(here == beside);
+}
+
+TEST_CASE("a crash that lasts a moment brings a successor, though the driver asks for one only later") {
+  Simulation cluster{{.executors = 1, .replace_executors = false}};
+  cluster.after<LaunchTask>(1, crash_receiver.lasting(1ns));
+  CHECK(cluster.run(count_words) == expected);
+  CHECK(cluster.running_nodes() == Lines{"driver", "executor-1"});
+}
+
+TEST_CASE("a simulation may be destroyed in the middle of a job") {
+  for (int messages = 0; messages < 45; messages += 2) {
+    Future<Counts> counts;
+    {
+      Simulation cluster{{.seed = static_cast<std::uint64_t>(messages)}};
+      counts = cluster.start(count_words);
+      for (int left = messages; left > 0; --left) cluster.step_message();
+    }
+    CHECK(counts.is_ready());
+  }
 }
 
 TEST_CASE("without executors the driver runs the tasks") {

@@ -46,9 +46,11 @@ bool SeededLoop::run_until(const UniqueFunction<bool()>& condition, Duration wit
   return world_->drive(condition, detail::later(now(), within), "a condition");
 }
 
-void SeededLoop::explain_waits(UniqueFunction<std::vector<std::string>()> explain) {
-  world_->explain = std::move(explain);
+void SeededLoop::explain_waits(UniqueFunction<void(std::vector<std::string>&)> edit) {
+  world_->explain = std::move(edit);
 }
+
+std::exception_ptr SeededLoop::first_stuck_wait() const noexcept { return world_->first_stuck_wait; }
 
 void SeededLoop::after_each_step(UniqueFunction<void()> function) {
   world_->after_step = std::move(function);

@@ -1,7 +1,6 @@
 #include "seeded/world.hpp"
 
 #include <algorithm>
-#include <iterator>
 
 #include "actors/tasks.hpp"
 #include "seeded/virtual_node.hpp"
@@ -202,10 +201,11 @@ std::string World::whereabouts() const {
   return concat("seed ", options_.seed, ", at ", now_.time_since_epoch());
 }
 
-void World::give_up(std::string_view what, std::string_view why) const {
+void World::give_up(std::string_view what, std::string_view why) {
   std::string report =
       concat("the simulation (", whereabouts(), ") is stuck in a wait for ", what, ": ", why);
   for (const std::string& line : waits()) report += concat("\n  ", line);
+  if (!first_stuck_wait) first_stuck_wait = std::make_exception_ptr(Error(ErrorKind::timeout, report));
   throw Error(ErrorKind::timeout, report);
 }
 
@@ -219,7 +219,7 @@ std::vector<std::string> World::waits() const {
                              fiber->waits_since.time_since_epoch()));
     }
   }
-  if (explain) std::ranges::move(explain(), std::back_inserter(lines));
+  if (explain) explain(lines);
   return lines;
 }
 

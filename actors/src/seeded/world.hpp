@@ -100,7 +100,8 @@ class World final : public Simulator, public std::enable_shared_from_this<World>
   void log(LogLevel level, std::string_view line) override;
 
   UniqueFunction<void()> after_step;
-  UniqueFunction<std::vector<std::string>()> explain;
+  UniqueFunction<void(std::vector<std::string>&)> explain;
+  std::exception_ptr first_stuck_wait;
   UniqueFunction<void(LogLevel, std::string_view)> log_sink;
   LogLevel log_threshold = LogLevel::off;
 
@@ -109,7 +110,7 @@ class World final : public Simulator, public std::enable_shared_from_this<World>
   void bury_crashed_nodes();
   void suspend(Fiber& fiber, FutureCore* future, std::optional<Duration> timeout, std::string_view what);
   void end_fiber(Fiber& fiber, std::exception_ptr error);
-  [[noreturn]] void give_up(std::string_view what, std::string_view why) const;
+  [[noreturn]] void give_up(std::string_view what, std::string_view why);
 
   SeededLoop::Options options_;
   Random random_;

@@ -110,19 +110,31 @@ std::vector<std::string> SimulatedApplication::left_overs() {
 }
 
 void SimulatedApplication::launch(ExecutorLaunch launch, OnExit on_exit) {
-  Request request{std::move(launch), std::move(on_exit)};
-  const SimulationOptions& options = cluster_.options();
-  if (++launched_ > options.executors && !options.replace_executors)
-    return withheld_.push_back(std::move(request));
-  start(std::move(request));
+  withheld_.push_back({std::move(launch), std::move(on_exit)});
+  start_allowed();
 }
 
-bool SimulatedApplication::start_withheld_executor() {
-  if (withheld_.empty()) return false;
-  Request request = std::move(withheld_.front());
-  withheld_.pop_front();
-  start(std::move(request));
-  return true;
+void SimulatedApplication::replace(const std::string& node) {
+  replaced_.insert(node);
+  start_allowed();
+}
+
+void SimulatedApplication::replace_all() {
+  for (const Member& member : cluster_.members()) {
+    if (member.role == Member::Role::executor && !member.is_running()) replaced_.insert(member.name);
+  }
+  start_allowed();
+}
+
+void SimulatedApplication::start_allowed() {
+  const SimulationOptions& options = cluster_.options();
+  const std::size_t allowed = static_cast<std::size_t>(options.executors) + replaced_.size();
+  while (!withheld_.empty() && (options.replace_executors || started_ < allowed)) {
+    ++started_;
+    Request request = std::move(withheld_.front());
+    withheld_.pop_front();
+    start(std::move(request));
+  }
 }
 
 int SimulatedApplication::least_used_host() {
@@ -156,6 +168,7 @@ void SimulatedApplication::start(Request request) {
   const SharedFuture<void> ended = member.node->start_thread("main", std::move(main)).share();
   executors_ended_.push_back(ended);
   ended.on_ready([this, &member, reason, on_exit = std::move(request.on_exit)](const SharedFuture<void>&) {
+    reason->host_lost = member.died_with_host;
     const std::chrono::microseconds notice(member.node->random_seed() % most_exit_notice_us);
     cluster_.loop().loop().after(notice, [on_exit, reason] { on_exit(*reason); }).detach();
   });

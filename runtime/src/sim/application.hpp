@@ -4,7 +4,7 @@
 
 #include <deque>
 #include <memory>
-#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,8 +25,9 @@ class SimulatedApplication final : public ExecutorLauncher {
   /// Waits for the scheduler's answer.
   std::vector<std::string> left_overs();
 
-  /// Starts a replacement that `replace_executors = false` has held back. False if there is none.
-  bool start_withheld_executor();
+  /// These lift `replace_executors = false`: for one executor that has died, or for all that have.
+  void replace(const std::string& node);
+  void replace_all();
 
   void launch(ExecutorLaunch launch, OnExit on_exit) override;
   void kill(const std::string& id) override;
@@ -40,6 +41,7 @@ class SimulatedApplication final : public ExecutorLauncher {
 
   Conf driver_conf() const;
   void start_driver();
+  void start_allowed();
   void start(Request request);
   std::string serve(Member& member, ExecutorLaunch launch, Platform platform);
   int least_used_host();
@@ -48,7 +50,8 @@ class SimulatedApplication final : public ExecutorLauncher {
   std::weak_ptr<RunningDriver> driver_;
   Promise<void> stop_requested_;
   Future<void> driver_ended_;
-  int launched_ = 0;
+  std::set<std::string> replaced_;
+  std::size_t started_ = 0;
   std::deque<Request> withheld_;
   std::vector<SharedFuture<void>> executors_ended_;
 };

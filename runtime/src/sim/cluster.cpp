@@ -56,10 +56,6 @@ void Cluster::fail(std::exception_ptr error) noexcept {
   if (!failure_) failure_ = std::move(error);
 }
 
-void Cluster::throw_failure() {
-  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-}
-
 Member* Cluster::find(std::string_view name) noexcept {
   const auto found = std::ranges::find(members_, name, &Member::name);
   return found == members_.end() ? nullptr : &*found;

@@ -38,6 +38,8 @@ struct Member {
   /// What a driver or an executor had left on its disk when it ended in an orderly way.
   std::vector<FileStatus> files_at_exit;
 
+  bool died_with_host = false;
+
   // Of a service.
   Simulation::Boot boot;
   RpcSettings settings;
@@ -61,9 +63,9 @@ class Cluster {
 
   void record(TraceEvent::Kind kind, std::string_view node, std::string_view text);
 
-  /// Makes the running step end in `error`. For code that cannot throw, such as a tap.
+  /// Makes this step and every later one end in `error`.
   void fail(std::exception_ptr error) noexcept;
-  void throw_failure();
+  const std::exception_ptr& failure() const noexcept { return failure_; }
 
   std::deque<Member>& members() noexcept { return members_; }
   Member* find(std::string_view name) noexcept;

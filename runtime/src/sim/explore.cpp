@@ -29,6 +29,7 @@ Outcome run_once(const SimulationOptions& options, const SimulatedTest& test) {
   } catch (...) {
     error = error_text(std::current_exception());
   }
+  if (cluster.failure()) error = error_text(cluster.failure());
   return {std::move(error), cluster.drawn_faults(), cluster.trace()};
 }
 

@@ -117,6 +117,7 @@ void FaultInjector::strike_node(const Fault& fault, Member& member) {
                              path.empty() ? "there is no file to corrupt" : "a bit flips in " + path);
     }
     case Kind::crash:
+      member.died_with_host = fault.node != member.name;
       member.node->crash();
       break;
     case Kind::pause:
@@ -153,7 +154,7 @@ void FaultInjector::remember(const Effect& effect, Duration duration) {
 
 void FaultInjector::restart(Member& member) {
   if (member.role == Member::Role::executor) {
-    application_.start_withheld_executor();
+    application_.replace(member.name);
   } else if (member.role == Member::Role::service && !member.is_running()) {
     cluster_.record(TraceEvent::Kind::note, member.name, member.name + " boots again");
     cluster_.boot_service(member);

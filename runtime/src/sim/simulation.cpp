@@ -18,10 +18,10 @@ struct SimulationParts {
       : cluster(std::move(options), gate), random(cluster.options().seed, 3) {
     gate.attach(cluster);
     cluster.loop().after_each_step([this] { after_step(); });
-    cluster.loop().explain_waits([this] {
-      std::vector<std::string> lines = gate.held_messages();
+    cluster.loop().explain_waits([this](std::vector<std::string>& lines) {
+      std::erase_if(lines, [](const std::string& line) { return line.find(idle_wait) != std::string::npos; });
+      for (std::string& line : gate.held_messages()) lines.push_back(std::move(line));
       for (std::string& line : faults.in_force()) lines.push_back(std::move(line));
-      return lines;
     });
   }
 
@@ -34,8 +34,18 @@ struct SimulationParts {
   }
 
   void after_step() {
-    gate.after_step();
-    cluster.throw_failure();
+    if (!cluster.failure()) {
+      try {
+        gate.after_step();
+        check_invariants();
+      } catch (...) {
+        cluster.fail(std::current_exception());
+      }
+    }
+    if (cluster.failure()) std::rethrow_exception(cluster.failure());
+  }
+
+  void check_invariants() {
     for (const auto& [name, holds] : invariants) {
       if (holds()) continue;
       cluster.record(TraceEvent::Kind::note, {}, "broken invariant: " + name);
@@ -254,6 +264,7 @@ void Simulation::heal() {
   parts_->script.cancel_timers();
   parts_->gate.clear(TraceEvent::Fate::released);
   parts_->faults.heal();
+  parts_->application.replace_all();
 }
 
 Hold Simulation::hold(MessagePattern pattern, std::size_t count) {
@@ -309,6 +320,10 @@ void Simulation::expect_progress(const Condition& condition, std::string_view wh
 
 void Simulation::check(bool holds, std::string_view what) const {
   if (!holds) parts_->fail(concat("failed check: ", what));
+}
+
+std::exception_ptr Simulation::failure() const noexcept {
+  return parts_->cluster.failure() ? parts_->cluster.failure() : parts_->cluster.loop().first_stuck_wait();
 }
 
 std::vector<std::string> Simulation::waits() const { return parts_->cluster.loop().waits(); }

@@ -4,6 +4,7 @@
 #include <iskra/base/log.hpp>
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -93,8 +94,11 @@ class SeededLoop {
   /// One line for each waiting thread and each paused node: who waits for what, and since when.
   std::vector<std::string> waits() const;
 
-  /// Adds the lines of `explain` to `waits`, for causes that the loop cannot see.
-  void explain_waits(UniqueFunction<std::vector<std::string>()> explain);
+  /// Lets `edit` change the lines of `waits`, for causes that the loop cannot see.
+  void explain_waits(UniqueFunction<void(std::vector<std::string>&)> edit);
+
+  /// The error of the first wait that could not end, or null.
+  std::exception_ptr first_stuck_wait() const noexcept;
 
  private:
   std::shared_ptr<detail::World> world_;

@@ -11,6 +11,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <limits>
 #include <memory>
@@ -84,7 +85,8 @@ class Hold {
 /// `Future::get`, are what runs it. Destroying it crashes whatever still runs.
 ///
 /// Whatever runs the simulation throws `check_failed` when an invariant breaks or an expectation is not met,
-/// and `timeout`, with who waits for what, when a wait cannot end.
+/// and `timeout`, with who waits for what, when a wait cannot end. A broken invariant ends every later wait
+/// too.
 class Simulation {
  public:
   using Options = SimulationOptions;
@@ -276,6 +278,10 @@ class Simulation {
 
   /// Throws `check_failed` with `what` unless `holds`. Explored tests fail by throwing.
   void check(bool holds, std::string_view what) const;
+
+  /// The broken invariant, failed script or stuck wait of this run, or null. A test that catches the errors
+  /// of its asks and jobs may catch one of those too, so it should look here at its end. `explore` does.
+  std::exception_ptr failure() const noexcept;
 
   /// Who waits for what: threads, paused nodes, held messages and the faults in force, one a line.
   std::vector<std::string> waits() const;
