@@ -2,6 +2,7 @@
 
 #include <iskra/context/context.hpp>
 #include <iskra/executor/task_context.hpp>
+#include <iskra/io/file_system.hpp>
 #include <iskra/storage/block_manager.hpp>
 
 #include <chrono>
@@ -16,14 +17,28 @@ namespace {
 
 void nap() { std::this_thread::sleep_for(std::chrono::milliseconds(5)); }
 
+std::shared_ptr<iskra::Block> spill(iskra::BlockManager& blocks) {
+  iskra::BlockWriter writer(blocks, 1);
+  for (int part = 0; part < 12; ++part) writer.append_bytes(0, std::string(1 << 20, 'x'));
+  return writer.finish();
+}
+
+/// Saves for good, and prints "busy" once for each of its two tasks.
+void keep_saving(iskra::Context& context, const std::string& path) {
+  context.range(0, std::int64_t{1} << 50, 1, 2)
+      .filter([](std::int64_t number) {
+        if (number % (std::int64_t{1} << 49) == 100'000) std::cout << "busy\n" << std::flush;
+        return number % 1000 == 0;
+      })
+      .save_as_text_file(path);
+}
+
 /// Two tasks that write scratch files, print "busy", and then run until cancelled or, if `stubborn`, for
 /// good.
 void keep_busy(iskra::Context& context, bool stubborn) {
   context.parallelize(std::vector{0, 1}, 2).for_each([stubborn](int) {
     iskra::TaskContext& task = iskra::TaskContext::current();
-    iskra::BlockWriter writer(task.blocks(), 1);
-    for (int part = 0; part < 12; ++part) writer.append_bytes(0, std::string(1 << 20, 'x'));
-    const auto block = writer.finish();
+    const auto block = spill(task.blocks());
     std::cout << "busy\n" << std::flush;
     for (; stubborn || !task.is_cancelled(); nap()) continue;
   });
@@ -39,6 +54,11 @@ int probe(iskra::Context& context) {
       std::cout << context.conf().find(arguments[at]).value_or("unset") << '|';
   } else if (mode == "exit") {
     return std::stoi(arguments.at(1));
+  } else if (mode == "spill-and-exit") {
+    const auto block = spill(context.driver()->blocks());
+    std::exit(block->is_in_memory() ? 1 : 5);
+  } else if (mode == "save") {
+    keep_saving(context, iskra::join_path(context.conf().get("spark.local.dir"), "output"));
   } else if (mode == "throw") {
     throw std::runtime_error(arguments.at(1));
   } else if (mode == "idle") {

@@ -67,6 +67,26 @@ TEST_CASE("Ctrl-C and SIGTERM end the executors and remove the scratch files") {
   }
 }
 
+TEST_CASE("an interrupted save leaves no output, even if the signal comes twice") {
+  for (const char* master : {"local[2]", two_processes}) {
+    CAPTURE(master);
+    Probe probe(master, "save");
+    probe.wait_for_tasks(2);
+    probe.program.send_signal(SIGTERM);
+    probe.program.send_signal(SIGINT);
+    CHECK(probe.program.wait().errors.starts_with("cluster_probe: stopped by SIG"));
+    CHECK(probe.scratch.entries().empty());
+  }
+}
+
+TEST_CASE("std::exit in the body keeps its status and leaves no scratch files") {
+  for (const char* master : {"local[2]", two_processes}) {
+    Probe probe(master, "spill-and-exit");
+    CHECK(probe.program.wait().exit_code == 5);
+    CHECK(probe.scratch.entries().empty());
+  }
+}
+
 TEST_CASE("Ctrl-C works when the tasks or the driver's own code will not stop") {
   Probe threads("local[2]", "stubborn");
   Probe processes(two_processes, "stubborn");

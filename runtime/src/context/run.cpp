@@ -1,12 +1,15 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
+#include <iskra/actors/this_thread.hpp>
 #include <iskra/base/text.hpp>
 #include <iskra/context/context.hpp>
 #include <iskra/context/run.hpp>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <iostream>
 #include <optional>
 #include <thread>
@@ -27,6 +30,31 @@ int report_signal(int signal) {
   say("stopped by " + describe_signal(signal));
   return 128 + signal;
 }
+
+/// While it lives, std::exit stops the context first, since that unwinds nothing.
+class StopAtExit {
+ public:
+  explicit StopAtExit(Context& context) {
+    // After the context has started, so that it runs before the statics that the context needs are destroyed.
+    [[maybe_unused]] static const int registered = std::atexit(stop);
+    process_ = getpid();
+    context_ = &context;
+  }
+  StopAtExit(const StopAtExit&) = delete;
+  StopAtExit& operator=(const StopAtExit&) = delete;
+  ~StopAtExit() { context_ = nullptr; }
+
+ private:
+  static void stop() {
+    Context* context = context_.exchange(nullptr);
+    if (context == nullptr || getpid() != process_ || this_thread::is_in_handler()) return;
+    // The exiting thread has lost its thread-local state, and may be a task's.
+    std::thread([context] { context->stop(); }).join();
+  }
+
+  static inline std::atomic<Context*> context_ = nullptr;
+  static inline std::atomic<pid_t> process_ = 0;
+};
 
 /// Stops the context when a signal comes, which makes the body's actions throw. A body that is busy with
 /// something else gets a moment, and then the process ends under it.
@@ -70,6 +98,7 @@ int run_application(int argc, char** argv, const Conf& conf, const std::function
   int status = 0;
   try {
     Context context(conf, std::vector<std::string>(argv + (argc > 0 ? 1 : 0), argv + argc));
+    const StopAtExit stop_at_exit(context);
     const Interrupter interrupter(context, signals);
     status = body(context);
   } catch (...) {

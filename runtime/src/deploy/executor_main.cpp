@@ -14,6 +14,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 
 #include "config/module_settings.hpp"
 #include "config/values.hpp"
@@ -31,22 +32,41 @@ constexpr unsigned stop_seconds = 4;
 
 std::atomic<bool> serves_as_executor = false;
 
-std::string require_variable(const char* name) {
-  auto value = take_variable(name);
-  if (!value)
-    throw Error(ErrorKind::invalid_argument, concat(executor_id_variable, " is set, but ", name, " is not"));
-  return std::move(*value);
+/// What the launcher said through the environment.
+struct Role {
+  std::string id;
+  std::string driver;
+  std::string key;
+  int launcher = -1;  ///< The socket for reports, if there is one.
+};
+
+std::optional<Role> take_role() {
+  const auto id = take_variable(executor_id_variable);
+  if (!id) return std::nullopt;
+  const auto text = [](const char* name) { return take_variable(name).value_or(""); };
+  Role role{*id, text(driver_address_variable), text(key_variable),
+            static_cast<int>(parse_int(text(report_descriptor_variable)).value_or(-1))};
+  if (role.launcher >= 0) fcntl(role.launcher, F_SETFD, FD_CLOEXEC);
+  return role;
 }
 
-std::unique_ptr<RunningExecutor> start_from_environment(const std::string& id) {
-  ExecutorLaunch launch{id, RpcAddress::parse(require_variable(driver_address_variable)), submitted_conf()};
+const std::optional<Role>& own_role() {
+  static const std::optional<Role> role = take_role();
+  return role;
+}
+
+// Before main, so that no program that main starts inherits the role or the key.
+[[maybe_unused]] const bool is_executor = own_role().has_value();
+
+std::unique_ptr<RunningExecutor> start_in_this_process(const Role& role) {
+  ExecutorLaunch launch{role.id, RpcAddress::parse(role.driver), submitted_conf()};
   Platform platform{.files = local_file_system(),
                     .processes = &streaming_processes(),
-                    .key = require_variable(key_variable),
+                    .key = role.key,
                     .before_task = prepare_thread_for_crashes};
   unsetenv(conf_variable);
   apply_log_level(launch.conf);
-  platform.node = make_threaded_node("executor-" + id);
+  platform.node = make_threaded_node("executor-" + role.id);
   platform.transport = make_tcp_transport(*platform.node);
   return start_executor(std::move(launch), std::move(platform));
 }
@@ -62,14 +82,9 @@ std::string wait_for_the_end(const RunningExecutor& executor, const StopSignals&
   return finished.is_ready() ? finished.get() : "";
 }
 
-[[noreturn]] void serve(const std::string& id) {
+[[noreturn]] void serve(const Role& role) {
   prctl(PR_SET_NAME, program_invocation_short_name);
-  const int launcher =
-      static_cast<int>(parse_int(take_variable(report_descriptor_variable).value_or("")).value_or(-1));
-  if (launcher >= 0) {
-    fcntl(launcher, F_SETFD, FD_CLOEXEC);
-    report_crashes_to(launcher);
-  }
+  if (role.launcher >= 0) report_crashes_to(role.launcher);
   // An executor is outside the terminal's foreground group, where writing to it may stop a process.
   (void)std::signal(SIGTTOU, SIG_IGN);
 
@@ -77,14 +92,14 @@ std::string wait_for_the_end(const RunningExecutor& executor, const StopSignals&
   std::unique_ptr<RunningExecutor> executor;
   std::string reason;
   try {
-    executor = start_from_environment(id);
-    reason = wait_for_the_end(*executor, signals, launcher);
+    executor = start_in_this_process(role);
+    reason = wait_for_the_end(*executor, signals, role.launcher);
   } catch (const std::exception& error) {
     reason = concat("it could not start: ", error.what());
   }
   alarm(stop_seconds);
   report_orderly_exit(reason);
-  if (launcher < 0 && !reason.empty()) log_error("executor ", id, " exits: ", reason);
+  if (role.launcher < 0 && !reason.empty()) log_error("executor ", role.id, " exits: ", reason);
 
   const int status = reason.empty() ? 0 : 1;
   if (executor && !executor->stop()) {
@@ -102,7 +117,7 @@ bool detail::program_serves_as_executor() noexcept { return serves_as_executor; 
 
 void serve_if_executor() {
   if (serves_as_executor.exchange(true)) return;
-  if (const auto id = take_variable(executor_id_variable)) serve(*id);
+  if (const std::optional<Role>& role = own_role()) serve(*role);
 }
 
 }  // namespace iskra

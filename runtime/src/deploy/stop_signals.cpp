@@ -2,16 +2,28 @@
 
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 
 namespace iskra::detail {
 namespace {
 
+// timeout(1) and sudo may deliver one request twice, which must not pass for impatience.
+constexpr auto echo_time = std::chrono::milliseconds(500);
+
 std::atomic<int> received_signal = 0;
+std::atomic<std::chrono::steady_clock::time_point> received_at;
 
 void on_stop_signal(int number) {
   const int error = errno;
-  received_signal = number;
-  StopSignals::doorbell().ring();
+  const auto now = std::chrono::steady_clock::now();
+  if (received_signal == 0) {
+    received_at = now;
+    received_signal = number;
+    StopSignals::doorbell().ring();
+  } else if (now - received_at.load() > echo_time) {
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+  }
   errno = error;
 }
 
@@ -22,7 +34,7 @@ StopSignals::StopSignals() {
   doorbell().clear();
   struct sigaction action {};
   action.sa_handler = on_stop_signal;
-  action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
+  action.sa_flags = SA_RESTART;
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction before {};
     sigaction(number, nullptr, &before);

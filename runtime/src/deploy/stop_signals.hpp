@@ -8,8 +8,8 @@
 
 namespace iskra::detail {
 
-/// While it lives, the first SIGINT, SIGTERM or SIGHUP rings a doorbell instead of ending the process. The
-/// second of a kind ends it as usual. A process has one at a time.
+/// While it lives, the first SIGINT, SIGTERM or SIGHUP rings a doorbell instead of ending the process. A
+/// later one ends it as usual. A process has one at a time.
 class StopSignals {
  public:
   StopSignals();
