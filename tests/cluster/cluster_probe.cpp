@@ -77,5 +77,13 @@ int main(int argc, char** argv) {
     while (std::string(fault) == "hang") nap();
     return 42;
   }
+  if (std::getenv("PROBE_WITHOUT_RUN") != nullptr) {
+    try {
+      return iskra::Context().default_parallelism();
+    } catch (const iskra::Error& error) {
+      std::cerr << error.what() << '\n';
+      return 1;
+    }
+  }
   return iskra::run(argc, argv, {{"spark.probe.code", "code"}}, probe);
 }

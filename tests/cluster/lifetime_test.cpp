@@ -50,7 +50,7 @@ std::string process_file(int pid, const std::string& name) {
 }  // namespace
 
 TEST_CASE("Ctrl-C and SIGTERM end the executors and remove the scratch files") {
-  for (const char* master : {"local[2]", two_processes}) {
+  for (const std::string master : {"local[2]", two_processes}) {
     for (const int signal : {SIGINT, SIGTERM}) {
       CAPTURE(master);
       Probe probe(master, "busy");
@@ -68,7 +68,7 @@ TEST_CASE("Ctrl-C and SIGTERM end the executors and remove the scratch files") {
 }
 
 TEST_CASE("an interrupted save leaves no output, even if the signal comes twice") {
-  for (const char* master : {"local[2]", two_processes}) {
+  for (const std::string master : {"local[2]", two_processes}) {
     CAPTURE(master);
     Probe probe(master, "save");
     probe.wait_for_tasks(2);

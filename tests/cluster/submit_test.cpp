@@ -124,7 +124,7 @@ TEST_CASE("wordcount gives the counts of coreutils on real text") {
           bytewise)
           .output;
   REQUIRE(std::ranges::count(expected, '\n') > 1000);
-  for (const char* master : {"local[2]", "local-cluster[2,1,1024]"}) {
+  for (const std::string master : {"local[2]", "local-cluster[2,1,1024]"}) {
     CAPTURE(master);
     const TemporaryDirectory directory;
     const Words options{"--master", master, "--conf", "spark.local.dir=" + directory / "scratch"};
@@ -142,4 +142,10 @@ TEST_CASE("wordcount gives the counts of coreutils on real text") {
     check_one_message(submit(options, {directory / "absent"}, {}, "wordcount"), directory / "absent");
     CHECK((saved() == expected));
   }
+}
+
+TEST_CASE("a program that does not call iskra::run gets the settings, but may not start itself again") {
+  const ProgramOptions options{.environment = {"PROBE_WITHOUT_RUN=1"}};
+  CHECK(submit({"--master", "local[9]"}, {}, options).exit_code == 9);
+  check_one_message(submit({"--master", "local-cluster[1,1,64]"}, {}, options), "iskra::serve_if_executor()");
 }

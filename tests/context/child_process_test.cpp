@@ -1,3 +1,5 @@
+#include <iskra/sim/simulation.hpp>
+
 #include <csignal>
 #include <future>
 #include <utility>
@@ -13,13 +15,10 @@ using doctest::Contains;
 namespace {
 
 /// Runs the command in a task, and returns its output.
-std::string output_of(Context& context, const Command& command, const std::string& input = {},
-                      bool buffered = false) {
-  const auto run = [buffered](int, const Command& what, const std::string& text) {
-    const TaskContext& task = TaskContext::current();
+std::string output_of(Context& context, const Command& command, const std::string& input = {}) {
+  const auto run = [](int, const Command& what, const std::string& text) {
     auto feed = [rest = std::string_view(text)]() mutable { return std::exchange(rest, {}); };
-    const auto child =
-        buffered ? detail::buffered_processes().start(what, feed, task) : task.start_process(what, feed);
+    const auto child = TaskContext::current().start_process(what, feed);
     std::string output;
     for (auto part = child->read(); !part.empty(); part = child->read()) output += part;
     return output;
@@ -36,13 +35,15 @@ TEST_CASE("a child gets its arguments and environment untouched") {
         "here\nx=y\n");
 }
 
-TEST_CASE("far more than a pipe holds goes both ways, whatever the child reads or writes to stderr") {
+TEST_CASE("far more than a pipe holds goes both ways, also in a simulation, whatever the child reads") {
+  const auto job = [](Context& context) {
+    const std::string input(1 << 20, 'x');
+    CHECK(output_of(context, {{"sh", "-c", "tee /dev/stderr"}}, input).size() == input.size());
+    CHECK(output_of(context, {{"head", "-c", "3"}}, input) == "xxx");
+  };
   Context context(master("local"));
-  const std::string input(3 << 20, 'x');
-  for (const bool buffered : {false, true}) {
-    CHECK(output_of(context, {{"sh", "-c", "tee /dev/stderr"}}, input, buffered).size() == input.size());
-    CHECK(output_of(context, {{"head", "-c", "3"}}, input, buffered) == "xxx");
-  }
+  job(context);
+  Simulation().run(job);
 }
 
 TEST_CASE("a child that fails gives its status and the end of its stderr") {

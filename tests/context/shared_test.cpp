@@ -1,3 +1,5 @@
+#include <iskra/scheduler/messages.hpp>
+#include <iskra/sim/simulation.hpp>
 #include <iskra/storage/block_manager.hpp>
 
 #include <algorithm>
@@ -188,4 +190,31 @@ TEST_CASE(
   CHECK(scores.collect() == std::vector{1});
   context.stop();
   CHECK(living_models == 0);
+}
+
+TEST_CASE("each simulated executor builds its own object, and a crash costs no accumulator update") {
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    CAPTURE(seed);
+    builds = 0;
+    Simulation cluster{{.seed = seed, .executors = 3, .cores = 2}};
+    const auto job = [](Context& context) {
+      const auto model = context.per_executor(
+          [](const int& offset) {
+            ++builds;
+            return Model(offset);
+          },
+          context.broadcast(1));
+      const auto total = context.accumulator<int>();
+      numbers(context, 12, 12)
+          .for_each([total](int number, const Model& by) { total.add(by.score(number)); }, model);
+      return total.value();
+    };
+    CHECK(cluster.run(job) == 78);
+    CHECK(builds == 3);
+    cluster.after<LaunchTask>(8, crash_receiver);
+    CHECK(cluster.run(job) == 78);
+    CHECK(cluster.left_overs().empty());
+    cluster.stop();
+    CHECK(living_models == 0);
+  }
 }
