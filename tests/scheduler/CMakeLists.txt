@@ -1,2 +1,5 @@
 iskra_add_suite(scheduler iskra_scheduler)
 target_sources(scheduler_tests PRIVATE rig.cpp)
+
+iskra_add_program(scheduler_scale scheduler_scale.cpp)
+target_link_libraries(scheduler_scale PRIVATE iskra_scheduler)
