@@ -127,6 +127,20 @@ TEST_CASE(
   rig.finish();
 }
 
+TEST_CASE("an executor whose outbox fills up is given up, and the scheduler goes on") {
+  Rig rig({}, {.max_queued_bytes = 1 << 20});
+  rig.add_remote("a1", 64);
+  rig.network().block("driver", "a1");
+  const RddId large = rig.source(1);
+  rig.rdd(large).computation = Bytes(std::string(300'000, 'x'));
+  for (int job = 0; job < 64 && rig.replaced.empty(); ++job) rig.submit(large);
+  REQUIRE(rig.replaced == std::vector<std::string>{"a1"});
+  rig.lose("a1");
+  rig.add("b1", 1);
+  rig.finish();
+  for (const JobRecord& job : rig.jobs) CHECK(job.succeeded());
+}
+
 TEST_CASE("a driver that stood still does not blame its executors for the silence") {
   Rig rig;
   rig.add("a1");

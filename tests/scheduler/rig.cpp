@@ -174,9 +174,11 @@ Rig::Rig(SchedulerSettings settings, Options options)
                    [this](LogLevel, std::string_view line) { warnings.emplace_back(line); });
   parts_->network.set_delay({0ns, 0ns});
   parts_->task_cpus = settings.task_cpus;
-  parts_->env = std::make_unique<RpcEnv>(
-      *parts_->node, parts_->network.attach(*parts_->node, "driver"),
-      RpcSettings{.listen = ListenSettings{}, .key = std::string(16, 'k'), .tap = &parts_->tap});
+  parts_->env = std::make_unique<RpcEnv>(*parts_->node, parts_->network.attach(*parts_->node, "driver"),
+                                         RpcSettings{.listen = ListenSettings{},
+                                                     .key = std::string(16, 'k'),
+                                                     .max_queued_bytes = options.max_queued_bytes,
+                                                     .tap = &parts_->tap});
   SchedulerServices services;
   if (options.has_launcher) {
     services.replace_executor = [this](const std::string& name) {

@@ -81,6 +81,7 @@ class Rig {
     std::uint64_t seed = 1;
     bool has_launcher = true;
     bool listens = true;
+    std::size_t max_queued_bytes = RpcSettings{}.max_queued_bytes;
   };
 
   explicit Rig(SchedulerSettings settings = {}) : Rig(std::move(settings), Options{}) {}

@@ -110,6 +110,22 @@ TEST_CASE("DAG-31 a map task from before the rollback is neither registered nor 
   CHECK(rig.statuses(rig.read).outputs.at(0).task != old.id);
 }
 
+TEST_CASE("DAG-31 a success of the indeterminate stage's own earlier attempt does not count either") {
+  Rig rig;
+  rig.add("a1");
+  const RddId maps = rig.indeterminate(rig.source(2));
+  rig.submit(rig.shuffled({maps}, 1));
+  const Task old = rig.task(maps, 1);
+  rig.fail_fetch(rig.task(maps, 0), 9, 0, "");
+  rig.hold_messages_to(driver_endpoint_name);
+  rig.advance(200ms);
+  rig.succeed(old);
+  rig.release_messages();
+  CHECK(rig.outputs(maps) == "- -");
+  CHECK(rig.running(maps) == Ints{0, 1});
+  rig.finish();
+}
+
 TEST_CASE("DAG-32 a finished checkpoint lets only the lost part rerun, if the output came from it") {
   Unstable rig;
   const auto checkpoint = [&] { rig.rdd(rig.maps).determinism = Determinism::repeatable; };

@@ -19,8 +19,9 @@ class InstantExecutor final : public RpcEndpoint {
  public:
   using Messages = ExecutorProtocol::Messages;
 
-  InstantExecutor(RpcEndpointRef<DriverProtocol> driver, RpcEndpointRef<TrackerProtocol> tracker)
-      : driver_(driver), tracker_(tracker) {}
+  InstantExecutor(RpcEndpointRef<DriverProtocol> driver, RpcEndpointRef<TrackerProtocol> tracker,
+                  MapStatus status)
+      : driver_(driver), tracker_(tracker), status_(std::move(status)) {}
 
   void receive(const LaunchTask& launch) {
     if (launch.task_set) {
@@ -30,7 +31,7 @@ class InstantExecutor final : public RpcEndpoint {
       }
     }
     TaskSuccess success;
-    if (kind_ == TaskKind::shuffle_map) success.result = MapStatus{};
+    if (kind_ == TaskKind::shuffle_map) success.result = status_;
     driver_.send(StatusUpdate{name(), launch.task.id, std::move(success), {}});
   }
 
@@ -42,6 +43,7 @@ class InstantExecutor final : public RpcEndpoint {
  private:
   RpcEndpointRef<DriverProtocol> driver_;
   RpcEndpointRef<TrackerProtocol> tracker_;
+  MapStatus status_;
   TaskKind kind_ = TaskKind::result;
 };
 
@@ -72,9 +74,11 @@ void measure(const char* name, Shape shape, int executors, int tasks, int jobs) 
   Scheduler scheduler(*node, env, {.expected_executors = executors}, {});
   const auto driver = env.endpoint_ref<DriverProtocol>(driver_endpoint_name, Lane::control);
   const auto tracker = env.endpoint_ref<TrackerProtocol>(dag_scheduler_name, Lane::control);
+  const auto status =
+      MapStatus::from_sizes(std::vector<std::uint64_t>(static_cast<std::size_t>(tasks), 1000));
   for (int number = 0; number < executors; ++number) {
     const std::string id = concat(number);
-    const auto endpoint = env.setup_endpoint<InstantExecutor>({id, Lane::control}, driver, tracker);
+    const auto endpoint = env.setup_endpoint<InstantExecutor>({id, Lane::control}, driver, tracker, status);
     driver.ask(RegisterExecutor{id, endpoint, "host" + id, {}, 2, {}}).get();
     driver.send(LaunchedExecutor{id});
   }

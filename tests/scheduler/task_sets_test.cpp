@@ -231,6 +231,17 @@ TEST_CASE("TSM-09 a large result is fetched and deleted, and its task retried if
   CHECK(job.succeeded());
 }
 
+TEST_CASE("a fetched result may be larger than an inbox") {
+  Rig rig({}, {.max_queued_bytes = 1 << 20});
+  rig.add("a1");
+  const Task task = rig.occupy("a1");
+  rig.end(task, TaskSuccess{IndirectResult{2 << 20}, {}});
+  rig.result_fetches.at(task.id).set_value(Bytes(std::string(2 << 20, 'x')));
+  rig.advance(0s);
+  rig.finish();
+  CHECK(rig.jobs.back().succeeded());
+}
+
 TEST_CASE("TSM-10 results past spark.driver.maxResultSize fail the job before they are fetched") {
   std::uint64_t limit = 10;
   SUBCASE("with a limit") {}

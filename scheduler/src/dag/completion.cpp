@@ -148,9 +148,10 @@ void JobScheduler::end_job(Job& job, std::exception_ptr error) {
     if (stage.is_open()) close_stage(stage, failure.value_or("no job needs it any more"));
     failed_.erase(stage.id);
     wake_waiters(stage);
-    const std::optional<ShuffleId> removed = stage.remove_shuffle_afterwards ? stage.shuffle : std::nullopt;
+    const bool removes_shuffle = stage.remove_shuffle_afterwards;
+    const RemoveShuffle removal{stage.shuffle.value_or(0)};
     graph_.erase(stage);
-    if (removed) on(RemoveShuffle{*removed});
+    if (removes_shuffle) on(removal);
   }
   effects_.events.post([&] { return event::JobEnd{job.id, failure}; });
   effects_.endings.push_back({std::move(job.waiter), std::move(error)});

@@ -76,11 +76,14 @@ void MapOutputTracker::forget_outputs_of(ShuffleId id) {
   }
 }
 
-void MapOutputTracker::add_input_sizes(ShuffleId shuffle, int reduce_partition,
-                                       std::map<std::string_view, std::uint64_t>& bytes_by_host) const {
+void MapOutputTracker::add_input_sizes(ShuffleId shuffle, InputSizes& sizes) const {
   for (const Output& output : shuffles_.at(shuffle).outputs) {
-    if (reduce_partition < std::ssize(output.status.log_sizes)) {
-      bytes_by_host[output.holder->id.host] += output.status.estimated_size(reduce_partition);
+    const std::size_t partitions = output.status.log_sizes.size();
+    if (partitions == 0) continue;
+    std::vector<std::uint64_t>& on_host = sizes[output.holder->id.host];
+    on_host.resize(std::max(on_host.size(), partitions));
+    for (std::size_t partition = 0; partition < partitions; ++partition) {
+      on_host[partition] += output.status.estimated_size(static_cast<int>(partition));
     }
   }
 }

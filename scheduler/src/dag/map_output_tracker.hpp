@@ -7,9 +7,13 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace iskra::scheduling {
+
+/// For each host, the bytes that it holds of each reduce partition.
+using InputSizes = std::map<std::string_view, std::vector<std::uint64_t>>;
 
 /// Knows where each shuffle's map outputs are, and keeps the epoch. Methods that take a shuffle need it to be
 /// registered, unless they say otherwise.
@@ -35,9 +39,8 @@ class MapOutputTracker {
   void forget_outputs_on(const BlockHolder& holder);
   void forget_outputs_of(ShuffleId shuffle);
 
-  /// Adds a reducer's input by host, if the shuffle is small enough to have sizes.
-  void add_input_sizes(ShuffleId shuffle, int reduce_partition,
-                       std::map<std::string_view, std::uint64_t>& bytes_by_host) const;
+  /// Adds the input of each reducer by host. Only small shuffles have sizes.
+  void add_input_sizes(ShuffleId shuffle, InputSizes& sizes) const;
   bool has_sizes(ShuffleId shuffle) const { return shuffles_.at(shuffle).sized_partitions > 0; }
 
   /// An encoded MapOutputStatuses, for any shuffle.

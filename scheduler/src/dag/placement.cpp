@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <set>
 #include <utility>
 
 namespace iskra::scheduling {
 namespace {
 
-constexpr double reducer_locality_share = 0.2;
+constexpr std::uint64_t reducer_locality_percent = 20;
 
 class Placement {
  public:
@@ -47,7 +48,8 @@ class Placement {
 
   struct Sources {
     bool may_prefer = false;
-    bool is_reducer = false;
+    bool is_unsurveyed_reducer = false;  // Most that lie behind a cache are never looked at.
+    std::vector<std::vector<TaskLocation>> reducer_hosts;  // By partition.
     std::optional<CacheId> cache;
     std::vector<Parent> narrow;    // Those that may prefer.
     bool is_concatenation = true;  // They are ranges that follow each other, as in a union.
@@ -61,11 +63,11 @@ class Placement {
     const RddDescription& rdd = *rdds_[position];
     Sources& sources = sources_[position];
     if (caches_.is_partly_cached(rdd.id)) sources.cache = caches_.cache_of(rdd.id);
-    sources.is_reducer = outputs_ != nullptr && !rdd.dependencies.empty();
+    bool is_reducer = outputs_ != nullptr && !rdd.dependencies.empty();
     int covered = 0;
     for (const DependencyDescription& dependency : rdd.dependencies) {
       const auto* shuffle = std::get_if<ShuffleEdge>(&dependency.edge);
-      sources.is_reducer = sources.is_reducer && shuffle != nullptr && outputs_->has_sizes(shuffle->shuffle);
+      is_reducer = is_reducer && shuffle != nullptr && outputs_->has_sizes(shuffle->shuffle);
       if (shuffle != nullptr) continue;
       const auto parent = static_cast<std::size_t>(
           std::ranges::lower_bound(rdds_, dependency.parent, {}, &RddDescription::id) - rdds_.begin());
@@ -75,14 +77,15 @@ class Placement {
           sources.is_concatenation && range != nullptr && range->first_child >= covered;
       if (range != nullptr) covered = range->first_child + range->length;
     }
+    sources.is_unsurveyed_reducer = is_reducer;
     sources.may_prefer =
-        sources.cache || sources.is_reducer || !sources.narrow.empty() || !rdd.preferred_locations.empty();
+        sources.cache || is_reducer || !sources.narrow.empty() || !rdd.preferred_locations.empty();
   }
 
-  std::vector<TaskLocation> own_preference(Place place) const {
+  std::vector<TaskLocation> own_preference(Place place) {
     const auto [position, partition] = place;
     const RddDescription& rdd = *rdds_[position];
-    const Sources& sources = sources_[position];
+    Sources& sources = sources_[position];
     std::vector<TaskLocation> found;
     if (sources.cache) {
       for (const BlockHolder* holder : caches_.holders(*sources.cache, partition)) {
@@ -92,23 +95,33 @@ class Placement {
     if (found.empty() && !rdd.preferred_locations.empty()) {
       found = rdd.preferred_locations[static_cast<std::size_t>(partition)];
     }
-    return found.empty() && sources.is_reducer ? hosts_with_much_input(rdd, partition) : std::move(found);
-  }
-
-  std::vector<TaskLocation> hosts_with_much_input(const RddDescription& rdd, int partition) const {
-    std::map<std::string_view, std::uint64_t> bytes_by_host;
-    for (const DependencyDescription& dependency : rdd.dependencies) {
-      outputs_->add_input_sizes(std::get<ShuffleEdge>(dependency.edge).shuffle, partition, bytes_by_host);
-    }
-    double total = 0;
-    for (const auto& [host, bytes] : bytes_by_host) total += static_cast<double>(bytes);
-    std::vector<TaskLocation> found;
-    for (const auto& [host, bytes] : bytes_by_host) {
-      if (bytes > 0 && static_cast<double>(bytes) / total >= reducer_locality_share) {
-        found.push_back({std::string(host), {}});
-      }
+    if (found.empty() && std::exchange(sources.is_unsurveyed_reducer, false))
+      sources.reducer_hosts = hosts_with_much_input(rdd);
+    if (found.empty() && partition < std::ssize(sources.reducer_hosts)) {
+      found = sources.reducer_hosts[static_cast<std::size_t>(partition)];
     }
     return found;
+  }
+
+  std::vector<std::vector<TaskLocation>> hosts_with_much_input(const RddDescription& rdd) const {
+    InputSizes sizes;
+    for (const DependencyDescription& dependency : rdd.dependencies) {
+      outputs_->add_input_sizes(std::get<ShuffleEdge>(dependency.edge).shuffle, sizes);
+    }
+    std::vector<std::uint64_t> totals;
+    for (const auto& [host, bytes] : sizes) {
+      totals.resize(std::max(totals.size(), bytes.size()));
+      std::transform(bytes.begin(), bytes.end(), totals.begin(), totals.begin(), std::plus{});
+    }
+    std::vector<std::vector<TaskLocation>> hosts(totals.size());
+    for (const auto& [host, bytes] : sizes) {
+      for (std::size_t partition = 0; partition < bytes.size(); ++partition) {
+        if (bytes[partition] > 0 && bytes[partition] * 100 >= totals[partition] * reducer_locality_percent) {
+          hosts[partition].push_back({std::string(host), {}});
+        }
+      }
+    }
+    return hosts;
   }
 
   void push_parents(Place place) {

@@ -51,8 +51,16 @@ void DriverEndpoint::perform() {
   TaskEffects& effects = tasks_.effects();
   setup_->bus.post(effects.events.events);
   // These two are cleared in place, since each task passes through them.
+  std::vector<PeerId> clogged;
   for (TaskEffects::ToExecutor& order : effects.to_executors) {
-    std::visit([&order](auto& each) { order.endpoint.send(std::move(each)); }, order.message);
+    try {
+      std::visit([&order](auto& each) { order.endpoint.send(std::move(each)); }, order.message);
+    } catch (const Error& error) {
+      // An executor that has missed a message is of no more use, but the others are.
+      if (!setup_->services.replace_executor) throw;
+      log_warning("an executor is given up: ", error.what());
+      clogged.push_back(order.endpoint.peer_id());
+    }
   }
   effects.to_executors.clear();
   for (auto& message : effects.to_dag_scheduler) {
@@ -74,6 +82,7 @@ void DriverEndpoint::perform() {
     for (Promise<int>& promise : std::exchange(waiting_for_cores_, {})) promise.set_value(*cores);
   }
   set_timer();
+  for (const PeerId peer : clogged) receive(PeerDisconnected{peer});
 }
 
 void DriverEndpoint::fetch_result(const TaskEffects::ResultFetch& fetch) {

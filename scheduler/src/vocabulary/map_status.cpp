@@ -1,19 +1,23 @@
 #include <iskra/scheduler/map_status.hpp>
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <cstddef>
 
 namespace iskra {
 namespace {
 
-// 255 steps of 10% reach 32 GiB.
-constexpr double log_base = 1.1;
+// The size that each byte stands for. Steps of 10% reach 32 GiB.
+constexpr std::array<std::uint64_t, 256> steps = [] {
+  std::array<std::uint64_t, 256> sizes{};
+  double size = 1;
+  for (std::size_t step = 1; step < sizes.size(); ++step)
+    sizes[step] = static_cast<std::uint64_t>(size *= 1.1);
+  return sizes;
+}();
 
 std::uint8_t compress(std::uint64_t size) {
-  if (size == 0) return 0;
-  const double steps = std::ceil(std::log(static_cast<double>(size)) / std::log(log_base));
-  return static_cast<std::uint8_t>(std::clamp(steps, 1.0, 255.0));
+  return static_cast<std::uint8_t>(std::lower_bound(steps.begin(), steps.end() - 1, size) - steps.begin());
 }
 
 }  // namespace
@@ -29,8 +33,7 @@ MapStatus MapStatus::from_sizes(std::span<const std::uint64_t> sizes) {
 }
 
 std::uint64_t MapStatus::estimated_size(int reduce_partition) const {
-  const std::uint8_t steps = log_sizes.at(static_cast<std::size_t>(reduce_partition));
-  return steps == 0 ? 0 : static_cast<std::uint64_t>(std::pow(log_base, steps));
+  return steps[log_sizes.at(static_cast<std::size_t>(reduce_partition))];
 }
 
 }  // namespace iskra

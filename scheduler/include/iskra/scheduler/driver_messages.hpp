@@ -109,6 +109,8 @@ struct LauncherFailed {
 };
 
 struct CompletionEvent {
+  /// So that a fetched result, which spark.driver.maxResultSize bounds, does not count against an inbox.
+  static constexpr bool local_only = true;
   TaskId task = 0;
   StageId stage = 0;
   int stage_attempt = 0;
