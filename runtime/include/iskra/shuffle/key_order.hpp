@@ -84,7 +84,8 @@ inline std::uint64_t text_prefix(std::string_view text) noexcept {
   if (text.size() >= 8) {
     std::memcpy(&bytes, text.data(), 8);
   } else {
-    copy_bytes(reinterpret_cast<char*>(&bytes), text.data(), text.size());
+    for (std::size_t i = 0; i < text.size(); ++i)
+      bytes |= std::uint64_t{static_cast<unsigned char>(text[i])} << 8 * i;
   }
   return (__builtin_bswap64(bytes) & ~std::uint64_t{0xff}) | std::min<std::size_t>(text.size(), 8);
 }
