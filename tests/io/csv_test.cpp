@@ -42,28 +42,23 @@ struct Csv : LocalContext {
 TEST_CASE_FIXTURE(Csv, "CSV as spreadsheets and people save it gives the same rows") {
   const std::string note = "\"say \"\"hi\"\"\r\nnow\"";
   const auto rows = "pen,2,1.5,\n\"ink, blue\",-1200,1234.25," + note;
-  for (const std::string& text : {
-           header + rows + "\n",
-           R"("item_name","count","price","note")"
-           "\n"
-           R"("pen","2","1.5","")"
-           "\n"
-           R"("","","","")"
-           "\n"
-           R"("ink, blue","-1200","1234.25",)" +
-               note,
-           "item_name;count;price;note\npen;2;1,5;\nink, blue;\u22121 200;1\u00A0234,25;" + note,
-           "\xEF\xBB\xBF" + header + rows,
-           "Item Name,COUNT,Price,Note\r\n" + rows + "\r\n",
-           "\n\n" + header + "\n,,,\n" + rows + "\n , ,,\n\n",
-           "Sales \"2024\",,,\nExported today\n,,,\n" + header + rows,
-           "sep=;\ritem_name;count;price;note\rpen;2;1,5;\rink, blue;-1200;1.234,25;" + note,
-           "item_name\tcount\tprice\tnote\npen\t2\t1.5\t\nink, blue\t-1200.0\t1,234.25\t" + note,
-           "item_name | count | price | note\npen | +2 | 15e-1 |\n ink, blue | -1200 | 1234.25 | " + note +
-               " \n",
-           ",note,\"an\nextra\",price,count,item-name,,\n,,x,1.5,2,pen,,\n," + note +
-               ",y,\"1234.25\",-1200,\"ink, blue\"",
-       }) {
+  const Strings texts{
+      header + rows + "\n",
+      "\"item_name\",\"count\",\"price\",\"note\"\n\"pen\",\"2\",\"1.5\",\"\"\n\"\",\"\"\n\"ink, "
+      "blue\",-1200,1234.25," +
+          note,
+      "item_name;count;price;note\npen;2;1,5;\nink, blue;\u22121 200;1\u00A0234,25;" + note,
+      "\xEF\xBB\xBF" + header + rows,
+      "Item Name,COUNT,Price,Note\r\n" + rows + "\r\n",
+      "\n\n" + header + "\n,,,\n" + rows + "\n , ,,\n\n",
+      "Sales \"2024\",,,\nExported today\n,,,\n" + header + rows,
+      "sep=;\ritem_name;count;price;note\rpen;2;1,5;\rink, blue;-1200;1.234,25;" + note,
+      "item_name\tcount\tprice\tnote\npen\t2\t1.5\t\nink, blue\t-1200.0\t1,234.25\t" + note,
+      "item_name | count | price | note\npen | +2 | 15e-1 |\n ink, blue | -1200 | 1234.25 | " + note + " \n",
+      ",note,\"an\nextra\",price,count,item-name,,\n,,x,1.5,2,pen,,\n," + note +
+          ",y,\"1234.25\",-1200,\"ink, blue\"",
+  };
+  for (const auto& text : texts) {
     INFO(text);
     CHECK(read(text) == sales);
   }
@@ -77,7 +72,7 @@ TEST_CASE_FIXTURE(Csv, "what is ambiguous in a CSV is named, and an option settl
   const std::string semicolons = "item_name;count;price;note\n";
   const auto skipped = context.bad_rows();
   for (const std::string price : {"1.234", "1,234"}) {
-    const auto text = semicolons + "pen;1;" + price + ";\n";
+    const auto text = concat(semicolons, "pen;1;", price, ";\n");
     check_refused(text, "2", ".decimal_mark", {.skip_bad_rows = skipped});
     CHECK(read(text, {.decimal_mark = price[1]}).at(0).price == 1.234);
     CHECK(read(text, {.decimal_mark = price[1] == '.' ? ',' : '.'}).at(0).price == 1234);
@@ -96,9 +91,9 @@ TEST_CASE_FIXTURE(Csv, "a bad CSV row names its file, line and fault") {
   check_refused(start + "pen,many,1,\n", "5",
                 "column count: expected a whole number that fits 32 bits but found \"many\"");
   for (const std::string count : {"", "1.5", "2147483648", "--1", "1 2"})
-    check_refused(start + "pen," + count + ",1,\n", "5", "column count");
+    check_refused(concat(start, "pen,", count, ",1,\n"), "5", "column count");
   for (const std::string price : {"1e999", "$5", "--1", "\"1,23.4\"", "1.2.3"})
-    check_refused(start + "pen,1," + price + ",\n", "5", "column price");
+    check_refused(concat(start, "pen,1,", price, ",\n"), "5", "column price");
   check_refused(start + "pen,1,1\n", "5", "expected 4 fields");
   check_refused(start + "pen,1,1,,more\n", "5", "but found 5");
   check_refused(start + "5\" nail,1,1,\n", "5", "stray quote");

@@ -1,6 +1,8 @@
 #include <iskra/base/random.hpp>
 #include <iskra/io/line_reader.hpp>
 
+#include <algorithm>
+
 #include "io/checks.hpp"
 
 namespace iskra::test {
@@ -49,9 +51,7 @@ struct Reading {
 };
 
 TEST_CASE_FIXTURE(Reading, "every line end gives the same lines") {
-  for (const char* text : {"a\n\nb\n", "a\r\n\r\nb\r\n", "a\r\rb\r", "a\n\nb",
-                           "\xEF\xBB\xBF"
-                           "a\n\rb"}) {
+  for (const char* text : {"a\n\nb\n", "a\r\n\r\nb\r\n", "a\r\rb\r", "a\n\nb", "\uFEFFa\n\rb"}) {
     CHECK(lines(root.write("in", text)) == Strings{"a", "", "b"});
   }
   CHECK(lines(root.write("in", "a\0b\ncaf\xE9\n\xEF\xBB\xBF"s)) ==
@@ -92,8 +92,8 @@ TEST_CASE_FIXTURE(Reading, "a line may be as long as the limit and no longer") {
     max_line_bytes = limit;
     const std::string longest(limit, 'x');
     for (const std::string end : {"", "\n", "\r\n", "\r"}) {
-      CHECK(lines(root.write("in", "a\n" + longest + end)) == Strings{"a", longest});
-      const auto path = root.write("in", "a\nb\nc\nd\nx" + longest + end);
+      CHECK(lines(root.write("in", concat("a\n", longest, end))) == Strings{"a", longest});
+      const auto path = root.write("in", concat("a\nb\nc\nd\nx", longest, end));
       for (const std::uint64_t size : {limit / 2, 2 * limit}) {
         check_fails(ErrorKind::limit, {path, "line 5", "maxLineLength"}, [&] { lines(path, size); });
       }
@@ -160,9 +160,7 @@ TEST_CASE_FIXTURE(Reading, "a bzip2 file of many streams reads at every split si
   std::string text;
   std::string packed;
   std::vector<std::size_t> stream_ends;
-  for (const std::string piece : {"\xEF\xBB\xBF"
-                                  "one\ntw",
-                                  "o\r", "", "\nthree\n", "four"}) {
+  for (const std::string piece : {"\uFEFFone\ntw", "o\r", "", "\nthree\n", "four"}) {
     text += piece;
     packed += through({"bzip2"}, piece);
     stream_ends.push_back(packed.size());

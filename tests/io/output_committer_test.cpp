@@ -1,7 +1,9 @@
 #include <iskra/base/log.hpp>
 #include <iskra/io/output_committer.hpp>
 
+#include <algorithm>
 #include <map>
+#include <utility>
 
 #include "io/checks.hpp"
 
