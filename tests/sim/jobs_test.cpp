@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <iskra/actors/this_thread.hpp>
 #include <iskra/iskra.hpp>
 #include <iskra/scheduler/driver_messages.hpp>
 #include <iskra/sim/explore.hpp>
@@ -147,6 +148,32 @@ TEST_CASE("a simulation may be destroyed in the middle of a job") {
     }
     CHECK(counts.is_ready());
   }
+}
+
+TEST_CASE("a task that crashes its process is blamed, and its neighbours are not") {
+  Simulation cluster{{.executors = 1, .cores = 4, .conf = {{"spark.task.maxFailures", "2"}}}};
+  const auto job = [](Context& context) {
+    context.range(0, 4, 1, 4).for_each([](std::int64_t number) {
+      if (number == 2) crash_process();
+      this_thread::sleep_for(1min);
+    });
+  };
+  CHECK_THROWS_WITH(cluster.run(job), Contains("task 2 of stage 0 failed 2 times"));
+  CHECK(doctest::String(cluster.trace().text().c_str()) == Contains("!! task 2 crashes executor-0"));
+  CHECK(cluster.run(count_words) == expected);
+  CHECK(cluster.left_overs() == Lines{});
+}
+
+TEST_CASE("tasks run stand-ins for programs, and real ones otherwise") {
+  Simulation cluster;
+  cluster.program("greet", [](const Lines& argv, const std::string& input) { return argv.at(1) + input; });
+  const auto pipe = [&](const Lines& argv) {
+    return cluster.run(
+        [&](Context& context) { return context.parallelize(Lines{"you"}, 1).pipe(Command{argv}).collect(); });
+  };
+  CHECK(pipe({"greet", "hello, "}) == Lines{"hello, you"});
+  CHECK(pipe({"tr", "a-z", "A-Z"}) == Lines{"YOU"});
+  CHECK_THROWS_WITH(pipe({"greet"}), Contains("the command greet failed"));
 }
 
 TEST_CASE("without executors the driver runs the tasks") {

@@ -1,5 +1,7 @@
 #include <iskra/actors/seeded_loop.hpp>
 
+#include <cstdlib>
+
 #include "seeded/virtual_node.hpp"
 #include "seeded/world.hpp"
 
@@ -21,11 +23,7 @@ Instant SeededLoop::now() const noexcept { return world_->now(); }
 
 std::uint64_t SeededLoop::steps() const noexcept { return world_->steps(); }
 
-SeededNode* SeededLoop::current_node() const noexcept {
-  if (const detail::Fiber* fiber = world_->current_fiber()) return fiber->node;
-  const auto* loop = static_cast<const detail::VirtualLoop*>(detail::thread_state.loop);
-  return loop ? loop->node() : nullptr;
-}
+SeededNode* SeededLoop::current_node() const noexcept { return world_->current_node(); }
 
 std::string_view SeededLoop::current_name() const noexcept {
   if (const detail::Fiber* fiber = world_->current_fiber()) return fiber->name;
@@ -62,5 +60,13 @@ void SeededLoop::capture_log(LogLevel level, UniqueFunction<void(LogLevel, std::
 }
 
 std::vector<std::string> SeededLoop::waits() const { return world_->waits(); }
+
+void crash_process() {
+  const auto* world = static_cast<const detail::World*>(detail::thread_state.simulator);
+  SeededNode* node = world ? world->current_node() : nullptr;
+  if (!node) std::abort();
+  node->crash();
+  throw NodeCrashed{};
+}
 
 }  // namespace iskra

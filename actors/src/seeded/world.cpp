@@ -58,6 +58,11 @@ std::shared_ptr<SeededNode> World::add_node(std::string name) {
   return nodes_.emplace_back(std::make_shared<VirtualNode>(shared_from_this(), std::move(name)));
 }
 
+VirtualNode* World::current_node() const noexcept {
+  if (thread_state.loop) return static_cast<const VirtualLoop*>(thread_state.loop)->node();
+  return fiber_ ? fiber_->node : nullptr;
+}
+
 std::optional<Runnable> World::choose(Instant deadline) {
   while (true) {
     timers_->fire_due(now_);

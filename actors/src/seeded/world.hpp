@@ -81,6 +81,7 @@ class World final : public Simulator, public std::enable_shared_from_this<World>
   Random& random() noexcept { return random_; }
   const std::shared_ptr<TimerQueue>& timers() const noexcept { return timers_; }
   Fiber* current_fiber() const noexcept { return thread_state.loop ? nullptr : fiber_; }
+  VirtualNode* current_node() const noexcept;
 
   bool step(Instant deadline);
   /// False if `deadline` comes first. Without a deadline, throws when there is no hope left.

@@ -1,6 +1,7 @@
 #include "sim/application.hpp"
 
 #include <iskra/actors/this_thread.hpp>
+#include <iskra/executor/task_context.hpp>
 #include <iskra/scheduler/scheduler.hpp>
 #include <iskra/storage/block_manager.hpp>
 
@@ -157,6 +158,14 @@ void SimulatedApplication::start(Request request) {
                   concat(member.name, " starts on ", member.address.host));
   Platform platform = cluster_.power_on(member);
   const auto reason = std::make_shared<ExecutorLossReason>(ExecutorLossReason{.message = "it was killed"});
+  member.node->on_crash([this, &member, reason] {
+    const TaskContext* task = TaskContext::find();
+    if (!task || cluster_.loop().current_node() != member.node.get()) return;
+    *reason = {.message = concat("its process crashed while running task ", task->task_id()),
+               .culprit = task->task_id()};
+    cluster_.record(TraceEvent::Kind::fault, member.name,
+                    concat("task ", task->task_id(), " crashes ", member.name));
+  });
   auto main = [this, &member, reason, launch = std::move(request.launch),
                platform = std::move(platform)]() mutable {
     const std::string why = serve(member, std::move(launch), std::move(platform));

@@ -100,6 +100,7 @@ Platform Cluster::power_on(Member& member) {
   return {.node = member.node,
           .transport = network_.attach(*member.node, member.address.host),
           .files = std::move(files),
+          .processes = &programs_,
           .key = simulated_key,
           .host = member.address.host,
           .rack = member.rack,

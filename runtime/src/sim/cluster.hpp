@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "sim/files.hpp"
+#include "sim/programs.hpp"
 #include "sim/trace_log.hpp"
 
 namespace iskra::detail {
@@ -59,6 +60,7 @@ class Cluster {
   SeededLoop& loop() noexcept { return loop_; }
   SimulatedNetwork& network() noexcept { return network_; }
   const std::shared_ptr<TraceLog>& trace() const noexcept { return trace_; }
+  SimulatedPrograms& programs() noexcept { return programs_; }
   Duration elapsed() const noexcept { return loop_.now().time_since_epoch(); }
 
   void record(TraceEvent::Kind kind, std::string_view node, std::string_view text);
@@ -89,6 +91,7 @@ class Cluster {
   MessageTap& tap_;
   std::shared_ptr<TraceLog> trace_ = std::make_shared<TraceLog>();
   std::shared_ptr<Inode> shared_files_ = SimulatedFiles::new_directory();
+  SimulatedPrograms programs_;
   std::exception_ptr failure_;
   std::deque<Member> members_;
   SeededLoop loop_;

@@ -157,6 +157,10 @@ void Simulation::wait_for_executors() {
   }
 }
 
+void Simulation::program(std::string name, Program program) {
+  parts_->cluster.programs().add(std::move(name), std::move(program));
+}
+
 void Simulation::stop() { parts_->application.stop_driver(); }
 
 std::vector<std::string> Simulation::left_overs(Duration within) {

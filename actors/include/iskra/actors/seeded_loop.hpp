@@ -104,4 +104,8 @@ class SeededLoop {
   std::shared_ptr<detail::World> world_;
 };
 
+/// Ends the calling process as a segfault would. In a simulation that crashes the running node, and blames
+/// the running task if there is one; elsewhere it aborts.
+[[noreturn]] void crash_process();
+
 }  // namespace iskra

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <iskra/actors/seeded_loop.hpp>
 #include <iskra/base/log.hpp>
 #include <iskra/config/conf.hpp>
 #include <iskra/io/file_system.hpp>
@@ -91,6 +92,7 @@ class Simulation {
  public:
   using Options = SimulationOptions;
   using Boot = std::function<void(RpcEnv& env)>;
+  using Program = std::function<std::string(const std::vector<std::string>& argv, std::string input)>;
   using Condition = std::function<bool()>;
 
   static constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
@@ -150,6 +152,10 @@ class Simulation {
 
   /// Starts the application if need be, and runs until its executors are ready for tasks.
   void wait_for_executors();
+
+  /// Tasks that start the program `name`, as `pipe` does, call `program` instead. It returns the standard
+  /// output, or throws to fail. Other programs really run, in no virtual time.
+  void program(std::string name, Program program);
 
   /// Ends the application in an orderly way.
   void stop();
