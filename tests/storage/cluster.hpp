@@ -142,7 +142,8 @@ class Cluster {
 
  private:
   std::unique_ptr<Member> start(const std::string& name, std::uint64_t memory_bytes) {
-    const RpcSettings settings{.listen = ListenSettings{}, .key = key_, .tap = &tap};
+    const RpcSettings settings{
+        .listen = ListenSettings{}, .key = key_, .max_message_bytes = mib, .tap = &tap};
     if (!loop) {
       const std::shared_ptr<Node> node = make_threaded_node(name);
       return std::make_unique<Member>(node, make_tcp_transport(*node), settings, memory_bytes);

@@ -23,7 +23,9 @@ Transfer::Transfer(const RpcEnv& env, const StorageSettings& settings, Wanted wa
       timeout_{settings.fetch_timeout, "spark.network.timeout"},
       max_retries_(settings.max_fetch_retries),
       wanted_(std::move(wanted)),
-      reply_bytes_(reply_bytes) {}
+      // A reply may pass its size by a segment, and has a header.
+      reply_bytes_(static_cast<std::uint32_t>(
+          std::min<std::size_t>(reply_bytes, env.settings().max_message_bytes / 2))) {}
 
 std::uint32_t Transfer::members_to_ask() const noexcept {
   const std::uint32_t most = std::clamp(max_slots / pieces(), 1U, FetchBlocks::max_members);
