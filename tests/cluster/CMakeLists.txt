@@ -12,4 +12,4 @@ add_test(NAME chaos COMMAND chaos 6 1)
 set_tests_properties(chaos PROPERTIES TIMEOUT 600)
 
 iskra_add_suite(cluster iskra::iskra cluster_processes)
-add_dependencies(cluster_tests cluster_probe iskra-submit)
+add_dependencies(cluster_tests cluster_probe iskra-submit wordcount)

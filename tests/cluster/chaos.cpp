@@ -43,12 +43,15 @@ class Progress final : public Listener {
  public:
   void on_event(const ListenerEvent& event) override {
     if (std::holds_alternative<event::TaskStart>(event.what)) ++tasks_started;
-    if (const auto* recovery = std::get_if<event::Recovery>(&event.what))
+    if (const auto* recovery = std::get_if<event::Recovery>(&event.what)) {
       ++recoveries[std::string(name_of(recovery->path))];
+      has_refused_rollback |= recovery->path == RecoveryPath::rollback_refused;
+    }
   }
 
   std::atomic<int> tasks_started = 0;
   Tally recoveries;
+  bool has_refused_rollback = false;
 };
 
 /// Strikes up to three times, each after a number of task starts, so faults land inside jobs on any machine.
@@ -144,6 +147,8 @@ Conf chaos_conf(Random& random, const std::string& scratch) {
             // With timeouts this short, a busy machine adds faults of its own.
             {"spark.task.maxFailures", "12"},
             {"spark.stage.maxConsecutiveAttempts", "12"}};
+  // Small enough to spill, so that killed executors have scratch files.
+  if (random.chance(0.5)) conf.set("spark.executor.memory", "64k");
   return conf;
 }
 
@@ -164,7 +169,7 @@ void run_once(std::uint64_t seed, Tally& tally) {
       run_jobs(context, shape, partitions, directory);
     } catch (const JobError&) {
       context.stop();
-      if (shape != Shape::repartition || progress->recoveries.count("rollback_refused") == 0) throw;
+      if (shape != Shape::repartition || !progress->has_refused_rollback) throw;
       ++tally["runs that failed clearly, since delivered results could not be rolled back"];
     }
   }

@@ -167,6 +167,8 @@ CrashReport parse_crash_report(std::string_view text) {
       report.details += fmt::format("\n  std::terminate was called after the exception {}", quote(line));
     } else if (kind == "frame") {
       std::string name = boost::core::demangle(std::string(take_until(line, '\t')).c_str());
+      // What lies below is the same for every task.
+      if (name.starts_with("iskra::detail::TaskRunner::")) break;
       if (name.size() > longest_name) name.replace(longest_name, name.npos, "...");
       report.details += fmt::format("\n  #{} {} at {}", frames++, name, line);
     }
