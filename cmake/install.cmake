@@ -6,10 +6,7 @@ foreach(layer actors rpc scheduler runtime)
   install(TARGETS iskra_${layer} EXPORT iskra-targets)
   install(DIRECTORY ${layer}/include/ TYPE INCLUDE)
 endforeach()
-install(TARGETS iskra EXPORT iskra-targets)
-if(TARGET iskra-submit)
-  install(TARGETS iskra-submit EXPORT iskra-targets)
-endif()
+install(TARGETS iskra iskra-submit EXPORT iskra-targets)
 install(EXPORT iskra-targets NAMESPACE iskra:: DESTINATION ${package_directory})
 
 # Before 1.0 a minor version may change the interface.

@@ -1,0 +1,10 @@
+if(NOT ISKRA_BUILD_EXAMPLES)
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_test(NAME example.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run-example $<TARGET_FILE:${name}>)
+  set_tests_properties(example.${name} PROPERTIES LABELS example TIMEOUT 600)
+endforeach()
