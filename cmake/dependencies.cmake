@@ -1,7 +1,7 @@
 # Read by this build and by the installed package, since static libraries pass their links on.
 # Each of the two defines iskra_find.
 iskra_find(Threads)
-iskra_find(Boost 1.81 COMPONENTS context program_options)
+iskra_find(Boost 1.81 COMPONENTS context)
 iskra_find(OpenSSL 3)
 iskra_find(EXPAT)
 iskra_find(fmt)
