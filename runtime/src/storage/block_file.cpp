@@ -22,7 +22,8 @@ constexpr int longest_pause = 64;
 /// With the frame's position in the checksum, a sound frame in the wrong place is found out too.
 std::uint64_t seed_of(const ScratchFile& file, std::uint64_t offset) { return file.number() << 40 ^ offset; }
 
-/// Compresses frames while that saves a quarter of them, and tries ever more rarely while it does not.
+/// Compresses frames while that halves them, and tries ever more rarely while it does not. Data that shrinks
+/// less takes LZ4 longer than it takes to write.
 class Compressor {
  public:
   explicit Compressor(bool enabled) : enabled_(enabled) {}
@@ -37,7 +38,7 @@ class Compressor {
   /// The size written to `out`, or 0 if it does not pay.
   std::size_t compress(std::string_view raw, char* out) {
     const int size = static_cast<int>(raw.size());
-    const int written = LZ4_compress_default(raw.data(), out, size, size / 4 * 3);
+    const int written = LZ4_compress_default(raw.data(), out, size, size / 2);
     next_pause_ = written > 0 ? 0 : std::min(2 * next_pause_ + 1, longest_pause);
     paused_for_ = next_pause_;
     return static_cast<std::size_t>(written);
