@@ -251,13 +251,15 @@ TEST_CASE_FIXTURE(Fresh, "stopping does not wait for good for a task that ignore
   CHECK(eventually([&] { return driver.expired(); }));
 }
 
-TEST_CASE("a task cannot run an action") {
+TEST_CASE("a task can neither run an action nor make a context") {
   Context context(master("local"));
   static Context* smuggled;
   smuggled = &context;
   const Error error =
       error_of([&] { numbers(context, 1, 1).for_each([](int) { numbers(*smuggled, 1, 1).count(); }); });
   CHECK(text_of(error) == Contains("only the driver submits jobs"));
+  const auto nest = [&] { numbers(context, 1, 1).for_each([](int) { const Context nested; }); };
+  CHECK(text_of(error_of(nest)) == Contains("cannot make a context"));
 }
 
 TEST_CASE("TSM-10 results over spark.driver.maxResultSize are refused, in one task or in many") {

@@ -1,5 +1,7 @@
+#include <iskra/actors/this_thread.hpp>
 #include <iskra/context/application.hpp>
 #include <iskra/deploy/startup.hpp>
+#include <iskra/executor/task_context.hpp>
 #include <iskra/io/file_system.hpp>
 #include <iskra/scheduler/ids.hpp>
 
@@ -18,6 +20,9 @@ using namespace detail;
 constexpr const char* job_description_property = "spark.job.description";
 
 std::shared_ptr<Driver> start_in_this_process(Conf conf, std::vector<std::string> arguments) {
+  if (TaskContext::find() != nullptr || this_thread::is_in_handler()) {
+    throw Error(ErrorKind::invalid_argument, "a task, a listener or an endpoint cannot make a context");
+  }
   conf.fill_from(submitted_conf());
   conf.fill_from({{"spark.app.name", program_invocation_short_name}});
   apply_log_level(conf);
