@@ -22,6 +22,9 @@ class AccumulatorRegistry {
   /// Null if the accumulator's driver is gone, or is in another process.
   static std::shared_ptr<AccumulatorRegistry> of(std::int64_t id);
 
+  /// Ids rise from this one, which differs from run to run.
+  std::int64_t first_id() const noexcept { return first_id_; }
+
   std::int64_t add(std::string name, std::unique_ptr<Total> total);
   void use(std::int64_t id, const std::function<void(Total&)>& function);
 
