@@ -74,6 +74,7 @@ TEST_CASE_FIXTURE(Disk, "globs and comma lists match as Hadoop's do") {
   CHECK(inputs(root / "{x/in,y/in}/?") == Strings{"x/in/1", "y/in/2"});
   CHECK(inputs(root / "c d.log," + root / "a{1,2}.txt," + root / "a1.txt") ==
         Strings{"c d.log", "a1.txt", "a2.txt", "a1.txt"});
+  CHECK(files->absolute("first,file:///second").ends_with("second"));
   CHECK(inputs("file://" + root / "a?.txt") == Strings{"a1.txt", "a2.txt"});
 }
 

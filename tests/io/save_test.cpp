@@ -15,7 +15,9 @@ const Strings letters{"a", "b", "c", "d"};
 /// The letters, one to a partition. A task notes its letter under `notes`, and throws if there is a note
 /// "fail-LETTER".
 Rdd<std::string> noted_letters(Context& context, const TemporaryDirectory& notes) {
-  const auto note = [](std::string_view letter, const std::string& directory) {
+  const auto note = [calls = context.accumulator<int>()](std::string_view letter,
+                                                         const std::string& directory) {
+    calls.add(1);  // Its id differs between applications, which must not keep a save from resuming.
     FileSystem& files = TaskContext::current().files();
     if (files.status(concat(directory, "/fail-", letter))) throw std::runtime_error("told to fail");
     files.open_to_append(concat(directory, "/computed"))->append(letter);

@@ -98,7 +98,7 @@ std::string without_scheme(const std::string& path) {
     throw Error(ErrorKind::invalid_argument, path + " names a host; a local file is written file:///path");
   }
   if (path.starts_with("file:/")) return path.substr(path.find('/'));
-  if (const auto end = path.find("://"); end != std::string::npos && path.find('/') > end) {
+  if (const auto end = path.find("://"); end != std::string::npos && path.find_first_of("/,") > end) {
     throw Error(ErrorKind::invalid_argument,
                 "cannot reach " + path + ": the scheme " + path.substr(0, end) + " is not supported");
   }

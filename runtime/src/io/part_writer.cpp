@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
 #include <utility>
 #include <variant>
 
@@ -9,17 +10,24 @@
 #include "iskra/config/conf.hpp"
 #include "iskra/io/output_committer.hpp"
 #include "iskra/scheduler/task.hpp"
+#include "shared/accumulator_registry.hpp"
 
 namespace iskra::detail {
 namespace {
 
 /// Stands for all that decides what each part holds: the splits, functions, arguments, partitioners and
 /// format. Ids are left out, since they depend on what else the program did.
-std::string identity_of(const Lineage& lineage, const Bytes& action) {
+std::string identity_of(const Lineage& lineage, const Bytes& action, std::int64_t first_accumulator) {
   if (lineage.back().determinism == Determinism::indeterminate) return {};
   XXH64_hash_t hash = 0;
-  const auto add = [&hash](std::string_view bytes) {
-    hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash);
+  // Each application draws its own range of accumulator ids, which is in their upper bytes.
+  const std::string range(encode(first_accumulator).view().substr(3));
+  const auto add = [&](std::string_view bytes) {
+    for (std::size_t end = 0; end != std::string_view::npos;
+         bytes.remove_prefix(std::min(bytes.size(), end + range.size()))) {
+      end = bytes.find(range);
+      hash = XXH3_64bits_withSeed(bytes.data(), std::min(end, bytes.size()), hash);
+    }
   };
   add(action.view());
   for (const auto& rdd : lineage) {
@@ -42,7 +50,8 @@ OutputPlan plan_output(const NodePtr& rdd, const SaveRequest& request) {
   if (plan.partitions == 0 && !request.lone_part.empty()) plan.partitions = 1;
   plan.has_checksums = !request.checks_itself && driver.conf().get_bool("spark.iskra.files.writeChecksums");
   plan.identity = identity_of(rdd->describe().lineage,
-                              request.plan({"", plan.options.compression, plan.has_checksums}).action);
+                              request.plan({"", plan.options.compression, plan.has_checksums}).action,
+                              driver.accumulators().first_id());
   plan.unique_id = concat(driver.random_seed(), "-", rdd->id());
   plan.extension = request.extension;
   return plan;
