@@ -1,6 +1,6 @@
-// bench_memory [WORKLOAD...]: sorts, reduces, groups and joins as much data as the budget, and then ten times
-// as much. It fails if peak resident memory passes 1.25 times the budget, or the larger run takes over 13
-// times as long as the smaller.
+// bench_memory [WORKLOAD...]: sorts, reduces, groups and joins 256 MiB and then 2.5 GiB, under two budgets.
+// It fails if peak resident memory passes 1.25 times the budget, or the larger run takes over 13 times as
+// long as the smaller. Under 256 MiB the smaller run spills only a little; under 128 MiB, most of its data.
 #include <iskra/iskra.hpp>
 #include <iskra/scheduler/listener.hpp>
 
@@ -27,7 +27,7 @@ namespace {
 
 using Number = std::int64_t;
 
-constexpr Number budget_mib = 256;
+constexpr Number small_mib = 256;
 constexpr int partitions = 8;
 constexpr double max_memory_ratio = 1.25;
 constexpr double max_time_ratio = 13;
@@ -82,7 +82,7 @@ struct SpillCounter : iskra::Listener {
   std::uint64_t bytes = 0;
 };
 
-void run_workload(std::string_view workload, Number mib) {
+void run_workload(std::string_view workload, Number mib, Number budget_mib) {
   iskra::Context context(
       {{"spark.master", "local[2]"}, {"spark.driver.memory", fmt::format("{}m", budget_mib)}});
   const auto spills = std::make_shared<SpillCounter>();
@@ -101,13 +101,13 @@ struct Measurement {
 };
 
 /// In a process of its own, since a process's peak never falls.
-Measurement measure(std::string_view workload, Number mib) {
+Measurement measure(std::string_view workload, Number mib, Number budget_mib) {
   std::fflush(stdout);
   const auto start = std::chrono::steady_clock::now();
   const pid_t child = fork();
   if (child == 0) {
     try {
-      run_workload(workload, mib);
+      run_workload(workload, mib, budget_mib);
       _exit(0);
     } catch (const std::exception& error) {
       fmt::print(stderr, "{}\n", error.what());
@@ -123,15 +123,16 @@ Measurement measure(std::string_view workload, Number mib) {
           static_cast<double>(usage.ru_maxrss) / 1024};
 }
 
-bool meets_targets(std::string_view workload) {
-  const Measurement small = measure(workload, budget_mib);
-  const Measurement large = measure(workload, 10 * budget_mib);
+bool meets_targets(std::string_view workload, Number budget_mib) {
+  const Measurement small = measure(workload, small_mib, budget_mib);
+  const Measurement large = measure(workload, 10 * small_mib, budget_mib);
   const double peak_mib = std::max(small.peak_mib, large.peak_mib);
-  const double memory_ratio = peak_mib / budget_mib;
+  const double memory_ratio = peak_mib / static_cast<double>(budget_mib);
   const double time_ratio = large.seconds / small.seconds;
   const bool is_met = memory_ratio < max_memory_ratio && time_ratio <= max_time_ratio;
-  fmt::print("{:12} {:6.2f} s {:6.2f} s {:5.1f}x   peak {:3.0f} MiB {:.2f}x   {}\n", workload, small.seconds,
-             large.seconds, time_ratio, peak_mib, memory_ratio, is_met ? "ok" : "MISSED");
+  fmt::print("{:12} in {} MiB {:6.2f} s {:6.2f} s {:5.1f}x   peak {:3.0f} MiB {:.2f}x   {}\n", workload,
+             budget_mib, small.seconds, large.seconds, time_ratio, peak_mib, memory_ratio,
+             is_met ? "ok" : "MISSED");
   return is_met;
 }
 
@@ -151,7 +152,9 @@ int main(int argc, char** argv) {
       }
     }
     bool all_met = true;
-    for (const std::string_view workload : workloads) all_met = meets_targets(workload) && all_met;
+    for (const std::string_view workload : workloads) {
+      for (const Number budget_mib : {256, 128}) all_met = meets_targets(workload, budget_mib) && all_met;
+    }
     return all_met ? 0 : 1;
   } catch (const std::exception& error) {
     fmt::print(stderr, "bench_memory: {}\n", error.what());
