@@ -30,8 +30,8 @@ bool is_mapped(std::uintptr_t address) {
   if (address < lowest || address >= highest) return false;
   const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
   unsigned char is_resident = 0;
-  return mincore(reinterpret_cast<void*>(address / page * page), 1, &is_resident) ==
-         0;  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return mincore(reinterpret_cast<void*>(address / page * page), 1, &is_resident) == 0;
 }
 
 }  // namespace

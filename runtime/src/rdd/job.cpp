@@ -36,21 +36,25 @@ class SubmittedJob final : public PendingResults {
   std::shared_ptr<const RddNode::Snapshot> lineage_;
 };
 
-/// Jobs that run one after another, and are cancelled as one.
-class JobSeries {
+/// The jobs of a take, which run one after another and are cancelled as one.
+class TakeRounds {
  public:
-  std::vector<Bytes> run(const NodePtr& rdd, JobPlan plan) {
-    plan.basis_job = first_job_;
-    const std::shared_ptr<PendingResults> job = submit_job(rdd, std::move(plan));
-    if (first_job_ < 0) first_job_ = job->id();
-    std::unique_lock lock(mutex_);
-    current_ = job;
-    const std::optional<std::string> reason = cancelled_;
-    lock.unlock();
-    if (reason) job->cancel(*reason);
-    return job->take();
+  /// Submits the first job, so that the caller's next cancellation of its group finds it.
+  TakeRounds(NodePtr rdd, std::uint64_t count, PlanCollect plan)
+      : rdd_(std::move(rdd)), count_(count), plan_(std::move(plan)), job_(submit_next()) {}
+
+  std::vector<Bytes> finish() {
+    std::vector<Bytes> results;
+    while (job_) {
+      const std::vector<Bytes> taken = std::exchange(job_, nullptr)->take();
+      found_ += count_collected(taken);
+      results.insert(results.end(), taken.begin(), taken.end());
+      job_ = submit_next();
+    }
+    return results;
   }
 
+  /// Any thread may call it.
   void cancel(std::string reason) {
     std::unique_lock lock(mutex_);
     cancelled_ = reason;
@@ -60,52 +64,66 @@ class JobSeries {
   }
 
  private:
+  /// As in Spark: half as many again as the yield so far suggests, but at most four times those scanned.
+  int partitions_to_try() const {
+    const double suggested =
+        found_ == 0 ? 4.0 * scanned_
+                    : 1.5 * static_cast<double>(count_ - found_) * scanned_ / static_cast<double>(found_);
+    const double more = std::clamp(std::ceil(suggested), 1.0, std::max(4.0 * scanned_, 1.0));
+    return std::min(static_cast<int>(more), rdd_->partitions() - scanned_);
+  }
+
+  /// Null if no more jobs are needed.
+  std::shared_ptr<PendingResults> submit_next() {
+    if (found_ >= count_ || scanned_ == rdd_->partitions()) return nullptr;
+    JobPlan round = plan_(count_ - found_);
+    round.basis_job = first_job_;
+    auto& partitions = round.partitions.emplace(partitions_to_try());
+    std::iota(partitions.begin(), partitions.end(), scanned_);
+    scanned_ += static_cast<int>(partitions.size());
+    std::shared_ptr<PendingResults> job = submit_job(rdd_, std::move(round));
+    if (first_job_ < 0) first_job_ = job->id();
+
+    std::unique_lock lock(mutex_);
+    current_ = job;
+    const std::optional<std::string> reason = cancelled_;
+    lock.unlock();
+    if (reason) job->cancel(*reason);
+    return job;
+  }
+
+  NodePtr rdd_;
+  std::uint64_t count_;
+  PlanCollect plan_;
+  std::uint64_t found_ = 0;
+  int scanned_ = 0;
   int first_job_ = -1;
   std::mutex mutex_;
   std::weak_ptr<PendingResults> current_;
   std::optional<std::string> cancelled_;
+  std::shared_ptr<PendingResults> job_;
 };
-
-std::vector<Bytes> take_in_series(JobSeries& series, const NodePtr& rdd, std::uint64_t count,
-                                  const PlanCollect& plan) {
-  std::vector<Bytes> results;
-  std::uint64_t found = 0;
-  for (int scanned = 0; found < count && scanned < rdd->partitions();) {
-    // As in Spark: half as many again as the yield so far suggests, but at most four times those scanned.
-    const double suggested =
-        found == 0 ? 4.0 * scanned
-                   : 1.5 * static_cast<double>(count - found) * scanned / static_cast<double>(found);
-    const double more = std::clamp(std::ceil(suggested), 1.0, std::max(4.0 * scanned, 1.0));
-    JobPlan round = plan(count - found);
-    auto& partitions =
-        round.partitions.emplace(std::min(static_cast<int>(more), rdd->partitions() - scanned));
-    std::iota(partitions.begin(), partitions.end(), scanned);
-    scanned += static_cast<int>(partitions.size());
-    const std::vector<Bytes> taken = series.run(rdd, std::move(round));
-    found += count_collected(taken);
-    results.insert(results.end(), taken.begin(), taken.end());
-  }
-  return results;
-}
 
 class BackgroundTake final : public PendingResults {
  public:
   BackgroundTake(const NodePtr& rdd, std::uint64_t count, PlanCollect plan) {
+    const auto rounds = std::make_shared<TakeRounds>(rdd, count, std::move(plan));
     const auto promise = std::make_shared<Promise<std::vector<Bytes>>>();
+    rounds_ = rounds;
     results_ = promise->future();
-    rdd->driver()->start_thread([promise, series = series_, rdd, count, plan = std::move(plan)] {
-      promise->set_from([&] { return take_in_series(*series, rdd, count, plan); });
-    });
+    rdd->driver()->start_thread([promise, rounds] { promise->set_from([&] { return rounds->finish(); }); });
   }
 
   int id() const override { return -1; }
   bool wait_for(Duration timeout) override { return is_ready() || results_.wait_for(timeout, "take_async"); }
   bool is_ready() override { return !results_.is_valid() || results_.is_ready(); }
-  void cancel(std::string reason) override { series_->cancel(std::move(reason)); }
+  void cancel(std::string reason) override {
+    if (const auto rounds = rounds_.lock()) rounds->cancel(std::move(reason));
+  }
   std::vector<Bytes> take() override { return results_.get("take_async"); }
 
  private:
-  std::shared_ptr<JobSeries> series_ = std::make_shared<JobSeries>();
+  std::weak_ptr<TakeRounds> rounds_;  // Weak, so that the RDD may go once the take has ended.
   Future<std::vector<Bytes>> results_;
 };
 
@@ -132,13 +150,13 @@ std::unique_ptr<PendingResults> submit_job(const NodePtr& rdd, JobPlan plan) {
                              .action = encode(WorkRecipe{std::nullopt, std::move(plan.action)}),
                              .name = std::move(plan.name),
                              .call_site = plan.call_site,
-                             .keep_alive = std::make_shared<Kept>(snapshot, std::move(plan.keep_alive))});
+                             .keep_alive = std::make_shared<Kept>(snapshot, std::move(plan.keep_alive)),
+                             .on_result = std::move(plan.on_result)});
   return std::make_unique<SubmittedJob>(std::move(job), std::move(snapshot));
 }
 
 std::vector<Bytes> take_records(const NodePtr& rdd, std::uint64_t count, const PlanCollect& plan) {
-  JobSeries series;
-  return take_in_series(series, rdd, count, plan);
+  return TakeRounds(rdd, count, plan).finish();
 }
 
 std::unique_ptr<PendingResults> submit_take(const NodePtr& rdd, std::uint64_t count, PlanCollect plan) {
@@ -163,6 +181,10 @@ std::uint64_t count_collected(const std::vector<Bytes>& results) {
 
 void throw_empty(const char* action) {
   throw Error(ErrorKind::invalid_argument, concat(action, " needs an RDD that is not empty"));
+}
+
+void throw_sum_overflow() {
+  throw Error(ErrorKind::limit, "the sum does not fit in 64 bits: map the numbers to double first");
 }
 
 std::uint64_t checked_count(std::int64_t count, const char* action) {

@@ -5,13 +5,17 @@
 #include <iskra/rdd/range_partitioner.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 #include "rdd/recipes.hpp"
 
 namespace iskra {
 
 Partitioner::Partitioner(int partitions, Bytes router, std::shared_ptr<const void> keep_alive)
-    : partitions_(partitions), router_(std::move(router)), keep_alive_(std::move(keep_alive)) {
+    : partitions_(partitions),
+      router_(std::move(router)),
+      placement_(router_),
+      keep_alive_(std::move(keep_alive)) {
   detail::check_partition_count(partitions);
 }
 
@@ -81,8 +85,9 @@ Partitioner default_partitioner(std::initializer_list<const RddNode*> parents) {
       driver.conf().contains("spark.default.parallelism") ? driver.default_parallelism() : most_partitions;
   if (largest_partitioned != nullptr) {
     const int existing = largest_partitioned->partitions();
-    if (most_partitions < std::int64_t{10} * existing || wanted <= existing)
-      return *largest_partitioned->partitioner();
+    // In logarithms as in Spark, since their rounding decides the case of exactly ten times as many.
+    const bool is_near = std::log10(most_partitions) - std::log10(existing) < 1;
+    if (is_near || wanted <= existing) return *largest_partitioned->partitioner();
   }
   return HashPartitioner(std::max(wanted, 1));
 }

@@ -9,11 +9,9 @@
 #endif
 
 namespace iskra::detail {
-namespace {
 
 constexpr std::size_t block_bytes = 64;
 
-/// Sixteen bytes at a time, in whatever vectors the machine has.
 std::uint64_t scan_portably(const char* text, std::size_t size) noexcept {
   using Lanes [[gnu::vector_size(16)]] = unsigned char;
   const auto scan_lanes = [](const char* start) {
@@ -40,6 +38,8 @@ std::uint64_t scan_portably(const char* text, std::size_t size) noexcept {
   }
   return mask;
 }
+
+namespace {
 
 #ifdef __x86_64__
 [[gnu::target("avx512bw,bmi2")]] std::uint64_t scan_with_avx512(const char* text, std::size_t size) noexcept {

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -18,6 +19,11 @@ namespace iskra {
 /// An application's way to its executors: it makes RDDs and runs jobs. iskra::run provides one. See
 /// application.hpp for settings, shared variables and cancelling, and file_inputs.hpp for files.
 class Context : public FileInputs {
+  template <class T, class F>
+  using BodyOfJob = detail::OnRecords<Owned<T>, decltype(with(std::declval<F>()))>;
+  template <class T, class F>
+  using ResultOfJob = std::invoke_result_t<BodyOfJob<T, F>, detail::Stream<Owned<T>>&, TaskContext&>;
+
  public:
   using FileInputs::FileInputs;
 
@@ -83,16 +89,11 @@ class Context : public FileInputs {
   template <class T, UserFunction F>
   auto submit_job(const Rdd<T>& rdd, F function, std::optional<std::vector<int>> partitions = std::nullopt,
                   CallSite site = CallSite::current()) const {
-    using Body = detail::OnRecords<Owned<T>, decltype(with(function))>;
-    using Result = std::invoke_result_t<Body, detail::Stream<Owned<T>>&, TaskContext&>;
-    detail::JobPlan plan = detail::plan_job<Owned<T>>(Body{with(function)}, "run_job", site);
-    plan.partitions = std::move(partitions);
-    auto pending = detail::submit_job(rdd.owned().node(), std::move(plan));
+    using Result = ResultOfJob<T, F>;
+    auto pending = detail::submit_job(rdd.owned().node(), plan<T>(function, std::move(partitions), site));
     if constexpr (std::is_void_v<Result>) {
       return JobFuture<void>(std::move(pending), [](const std::vector<Bytes>&) {});
     } else {
-      static_assert(!is_borrowed<Result>,
-                    "return std::string: a job's result outlives the text that a view borrows");
       return JobFuture<std::vector<Result>>(std::move(pending), &detail::decode_each<Result>);
     }
   }
@@ -101,6 +102,28 @@ class Context : public FileInputs {
   auto submit_job(const Rdd<T>& rdd, F function, std::initializer_list<int> partitions,
                   CallSite site = CallSite::current()) const {
     return submit_job(rdd, function, std::vector<int>(partitions), site);
+  }
+
+  /// Hands each result to `on_result(index into partitions, result)` as it arrives, and keeps none. The calls
+  /// come one at a time on the scheduler's thread, so they must not block. One that throws fails the job.
+  template <class T, UserFunction F, std::invocable<int, ResultOfJob<T, F>> Handler>
+  JobFuture<void> submit_job(const Rdd<T>& rdd, F function, std::vector<int> partitions, Handler on_result,
+                             CallSite site = CallSite::current()) const {
+    detail::JobPlan job = plan<T>(function, std::move(partitions), site);
+    job.on_result = [on_result = std::move(on_result)](int index, const Bytes& result) mutable {
+      on_result(index, decode<ResultOfJob<T, F>>(result));
+    };
+    return {detail::submit_job(rdd.owned().node(), std::move(job)), [](const std::vector<Bytes>&) {}};
+  }
+
+ private:
+  template <class T, class F>
+  static detail::JobPlan plan(F function, std::optional<std::vector<int>> partitions, CallSite site) {
+    static_assert(!is_borrowed<ResultOfJob<T, F>>,
+                  "return std::string: a job's result outlives the text that a view borrows");
+    detail::JobPlan job = detail::plan_job<Owned<T>>(BodyOfJob<T, F>{with(function)}, "run_job", site);
+    job.partitions = std::move(partitions);
+    return job;
   }
 };
 

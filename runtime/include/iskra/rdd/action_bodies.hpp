@@ -9,7 +9,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <optional>
 #include <string>
 #include <utility>
@@ -33,11 +32,6 @@ struct Count {
     return static_cast<std::int64_t>(count);
   }
 };
-
-inline constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
-
-/// spark.driver.maxResultSize, with 0 as `unlimited`.
-std::uint64_t max_result_bytes(const Driver& driver);
 
 /// Gives the number of records, then the records.
 template <class T>
@@ -106,6 +100,20 @@ struct Fold {
   Fn function;
 };
 
+[[noreturn]] void throw_sum_overflow();
+
+template <class Total>
+struct CheckedPlus {
+  Total operator()(Total total, Total value) const {
+    if constexpr (std::is_floating_point_v<Total>) {
+      return total + value;
+    } else {
+      if (__builtin_add_overflow(total, value, &total)) throw_sum_overflow();
+      return total;
+    }
+  }
+};
+
 /// Folds into an optional, which the first record starts.
 template <class T, class Fn>
 struct Reducer {
@@ -141,7 +149,8 @@ struct Reversed {
 
 template <class T, class Compare>
 void keep_least(std::vector<T>& records, std::uint64_t count, const Compare& compare) {
-  std::stable_sort(records.begin(), records.end(), std::cref(compare));
+  std::stable_sort(records.begin(), records.end(),
+                   [&compare](const T& left, const T& right) { return compare(left, right); });
   if (records.size() > count) records.resize(count);
 }
 

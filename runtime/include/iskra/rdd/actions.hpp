@@ -13,6 +13,7 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -143,11 +144,14 @@ class RddActions : public RddOutput<T> {
                                   CallSite site = CallSite::current()) const {
     detail::checked_count(count, "take_sample");
     Random random(detail::sampling_seed(*this->node()->driver(), seed));
-    const detail::CollectPositions<T> body{detail::pick_positions(
-        detail::decode_each<std::int64_t>(submit(detail::Count<T>{}, "take_sample", site)->take()), count,
-        replacement, random)};
+    const auto counting = submit(detail::Count<T>{}, "take_sample", site);
+    detail::JobPlan picking = detail::plan_job<T>(
+        detail::CollectPositions<T>{detail::pick_positions(
+            detail::decode_each<std::int64_t>(counting->take()), count, replacement, random)},
+        "take_sample", site);
+    picking.basis_job = counting->id();
     std::vector<Record> sample;
-    for (const Bytes& result : submit(body, "take_sample", site)->take()) {
+    for (const Bytes& result : detail::run_job(this->node(), std::move(picking))) {
       for (auto&& record : decode<std::vector<Record>>(result)) sample.push_back(std::move(record));
     }
     random.shuffle(sample.begin(), sample.end());
@@ -187,17 +191,24 @@ class RddActions : public RddOutput<T> {
                              site);
   }
 
-  /// As a 64-bit integer or a double.
+  /// As a 64-bit integer or a double. An integer total that overflows is an error.
   auto sum(CallSite site = CallSite::current()) const requires Number<T> {
     using Total = std::conditional_t<std::is_floating_point_v<T>, double,
                                      std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>;
-    return aggregate_in_tree(Total{}, std::plus<Total>{}, std::plus<Total>{}, detail::Flat{}, "sum", site);
+    return aggregate_in_tree(Total{}, detail::CheckedPlus<Total>{}, detail::CheckedPlus<Total>{},
+                             detail::Flat{}, "sum", site);
   }
 
   Stats stats(CallSite site = CallSite::current()) const requires Number<T> {
     return aggregate_in_tree(
         Stats{}, with([](Stats& stats, T value) { stats.add(static_cast<double>(value)); }),
         with([](Stats& stats, const Stats& other) { stats.merge(other); }), detail::Flat{}, "stats", site);
+  }
+
+  /// NaN for an empty RDD.
+  double mean(CallSite site = CallSite::current()) const requires Number<T> {
+    const Stats all = stats(site);
+    return all.count == 0 ? std::numeric_limits<double>::quiet_NaN() : all.mean;
   }
 
   /// Calls the function on the executors. A task that is retried calls it again.

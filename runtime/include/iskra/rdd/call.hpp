@@ -30,14 +30,21 @@ using ResultOf = decltype(call_with(std::declval<const Fn&>(), std::declval<T&>(
 template <class Fn, class T>
 concept NeedsOwned = is_borrowed<T> && !Takes<Fn, T> && Takes<Fn, Owned<T>>;
 
+template <class Result, class First, class... Rest>
+constexpr bool copies_first_argument(Result (*)(First, Rest...)) {
+  return !std::is_reference_v<First> && !std::is_trivially_destructible_v<First>;
+}
+
 template <class Result, class Closure, class First, class... Rest>
 constexpr bool copies_first_argument(Result (Closure::*)(First, Rest...) const) {
-  return !std::is_reference_v<First> && !std::is_trivially_destructible_v<First>;
+  return copies_first_argument(static_cast<Result (*)(First, Rest...)>(nullptr));
 }
 
 template <class F, class T>
 constexpr bool copies_record() {
-  if constexpr (requires { copies_first_argument(&F::operator()); }) {
+  if constexpr (requires { copies_first_argument(typename F::Pointer{}); }) {
+    return copies_first_argument(typename F::Pointer{});
+  } else if constexpr (requires { copies_first_argument(&F::operator()); }) {
     return copies_first_argument(decltype(&F::operator()){});
   } else if constexpr (requires { copies_first_argument(&F::template operator()<T>); }) {
     return copies_first_argument(decltype(&F::template operator()<T>){});

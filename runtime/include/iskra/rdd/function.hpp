@@ -20,6 +20,8 @@ namespace detail {
 
 template <auto function>
 struct NamedFunction {
+  using Pointer = decltype(function);
+
   template <class... Inputs>
   requires std::invocable<decltype(function), Inputs...>
   decltype(auto) operator()(Inputs&&... inputs) const {

@@ -70,7 +70,12 @@ class Generator {
     if (coroutine_) coroutine_.destroy();
   }
 
-  Iterator begin() { return ++Iterator(coroutine_); }
+  /// At the first record that no iterator has passed.
+  Iterator begin() {
+    Iterator position(coroutine_);
+    if (coroutine_.promise().current == nullptr && !coroutine_.done()) ++position;
+    return position;
+  }
   std::default_sentinel_t end() const noexcept { return {}; }
 
  private:

@@ -5,7 +5,9 @@
 #include <iskra/rdd/node.hpp>
 #include <iskra/scheduler/call_site.hpp>
 
+#include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -47,6 +49,11 @@ struct ActionOf final : Action {
   Body state;
 };
 
+inline constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
+
+/// spark.driver.maxResultSize, with 0 as `unlimited`.
+std::uint64_t max_result_bytes(const Driver& driver);
+
 /// All that a job needs but its RDD.
 struct JobPlan {
   Bytes action;
@@ -57,12 +64,14 @@ struct JobPlan {
   /// An earlier job whose results will be mixed with this one's. This job fails rather than see another
   /// run of an indeterminate ancestor than that one did.
   int basis_job = -1;
+  /// If set, it gets the results instead of PendingResults::take, as in JobRequest.
+  std::function<void(int index, Bytes result)> on_result;
 };
 
 template <class T, class Body>
 JobPlan plan_job(Body body, std::string name, CallSite call_site) {
   Bytes action = ship_object<Action, ActionOf<T, Body>>(body);
-  return {std::move(action), keep(std::move(body)), std::move(name), std::move(call_site), std::nullopt};
+  return {std::move(action), keep(std::move(body)), std::move(name), call_site, std::nullopt};
 }
 
 /// Work that was started and whose encoded results nobody has taken yet.

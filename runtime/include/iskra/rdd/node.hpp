@@ -32,12 +32,17 @@ class Partitioner {
   const Bytes& router() const noexcept { return router_; }
 
   bool operator==(const Partitioner& other) const noexcept {
-    return partitions_ == other.partitions_ && router_ == other.router_;
+    return partitions_ == other.partitions_ && placement_ == other.placement_;
   }
+
+ protected:
+  /// For a router that holds more than what decides a key's partition.
+  void compare_by(Bytes placement) { placement_ = std::move(placement); }
 
  private:
   int partitions_ = 1;
   Bytes router_;
+  Bytes placement_;
   std::shared_ptr<const void> keep_alive_;
 };
 

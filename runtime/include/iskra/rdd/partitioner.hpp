@@ -51,6 +51,15 @@ Partitioner own_partitioner(const RddNode& rdd);
 
 }  // namespace detail
 
+/// A user-written partitioner for keys of type K, in the form that an RddShape or a ShuffleDependency takes
+/// and that Rdd::partitioner gives.
+template <KeyType K, PartitionerFor<K> P>
+Partitioner make_partitioner(const P& partitioner) {
+  return {static_cast<int>(partitioner.partitions()),
+          detail::ship_object<detail::Router, detail::UserRouter<K, P>>(partitioner),
+          detail::keep(partitioner)};
+}
+
 /// How an operation on keys of type K should partition its result: a number of partitions to hash into,
 /// a partitioner, or nothing, which leaves the choice to Spark's rule.
 template <class K>
@@ -60,10 +69,7 @@ class Partitioning {
   Partitioning(int partitions) : partitioner_(HashPartitioner(partitions)) {}
   Partitioning(const Partitioner& partitioner) : partitioner_(partitioner) {}
   template <PartitionerFor<K> P>
-  Partitioning(const P& partitioner)
-      : partitioner_(std::in_place, static_cast<int>(partitioner.partitions()),
-                     detail::ship_object<detail::Router, detail::UserRouter<K, P>>(partitioner),
-                     detail::keep(partitioner)) {}
+  Partitioning(const P& partitioner) : partitioner_(make_partitioner<K>(partitioner)) {}
 
   Partitioner choose(std::initializer_list<const detail::RddNode*> parents) const {
     return partitioner_ ? *partitioner_ : detail::default_partitioner(parents);

@@ -179,27 +179,30 @@ template <class T>
 struct ZipWithIndex {
   class Counter {
    public:
-    Counter(const Partition& partition, std::int64_t first) : input_(partition.stream<T>()), next_(first) {}
+    Counter(const Partition& partition, std::int64_t first, std::int64_t step)
+        : input_(partition.stream<T>()), next_(first), step_(step) {}
 
     bool produce(std::pair<T, std::int64_t>& slot) {
       T* record = take_one(input_);
       if (record == nullptr) return false;
       std::swap(slot.first, *record);
-      slot.second = next_++;
+      slot.second = std::exchange(next_, next_ + step_);
       return true;
     }
 
    private:
     Upstream<T> input_;
     std::int64_t next_;
+    std::int64_t step_;
   };
 
   auto compute(const Partition& partition) const {
     return std::make_unique<ProducedStream<std::pair<T, std::int64_t>, Counter>>(
-        partition, first_indices.at(static_cast<std::size_t>(partition.index())));
+        partition, first_indices.at(static_cast<std::size_t>(partition.index())), step);
   }
 
   std::vector<std::int64_t> first_indices;
+  std::int64_t step = 1;
 };
 
 /// Computes the right partition once, and reads it again for each record on the left.

@@ -108,8 +108,15 @@ class RangePartitioner : public Partitioner {
       bounds.prefixes.push_back(detail::sort_prefix(sample[position].first, order));
     }
     bounds.ranges_per_partition = ranges_per_partition_ = plan.ranges_per_partition;
-    Partitioner::operator=
-        ({plan.partitions, detail::ship_object<detail::Router, detail::RangeRouter<Owned<K>>>(bounds)});
+    constexpr auto ship = detail::ship_object<detail::Router, detail::RangeRouter<Owned<K>>>;
+    Partitioner::operator=({plan.partitions, ship(bounds)});
+
+    detail::RangeBounds<Owned<K>> between_partitions{.order = order};
+    const auto stride = static_cast<std::size_t>(plan.ranges_per_partition);
+    for (std::size_t i = stride - 1; i < bounds.keys.size(); i += stride) {
+      between_partitions.keys.push_back(bounds.keys[i]);
+    }
+    compare_by(ship(between_partitions));
   }
 
   /// Each partition is divided further, so that a sort can work within the cache.
@@ -127,7 +134,8 @@ class RangePartitioner : public Partitioner {
         static_cast<std::uint64_t>(detail::pieces_per_partition(*rdd.node()->driver(), partitions()));
     const detail::SampleKeys<K, V> action{
         .size = std::min<std::uint64_t>(60 * ranges, 3'000'000) / inputs + 20,
-        .max_bytes = (std::uint64_t{16} << 20) / inputs,
+        .max_bytes =
+            std::min(std::uint64_t{16} << 20, detail::max_result_bytes(*rdd.node()->driver()) / 2) / inputs,
         .seed = static_cast<std::uint64_t>(rdd.id())};
     Sample<Owned<K>> sample;
     for (const Bytes& result :

@@ -5,6 +5,7 @@
 #include <iskra/rdd/per_partition.hpp>
 #include <iskra/rdd/per_record.hpp>
 #include <iskra/rdd/pipe.hpp>
+#include <iskra/rdd/random_split.hpp>
 #include <iskra/rdd/sample.hpp>
 
 #include <concepts>
@@ -145,14 +146,26 @@ class Rdd : public PairOperations<T> {
                         detail::SampleWithReplacement<Record>{fraction, chosen});
   }
 
-  /// RDDs that share out the records, in proportion to the weights. Each computes this RDD anew, so one
-  /// whose order may vary should be cached or checkpointed first.
+  /// RDDs that share out the records, in proportion to the weights: each record goes to exactly one. They
+  /// keep this RDD's order if it is repeatable; otherwise they read it through a shuffle that they share.
   std::vector<Rdd<Record>> random_split(const std::vector<double>& weights,
                                         std::optional<std::uint64_t> seed = std::nullopt) const {
+    const auto intervals =
+        detail::split_intervals(weights, detail::sampling_seed(*this->node()->driver(), seed));
     std::vector<Rdd<Record>> parts;
-    for (const auto& interval :
-         detail::split_intervals(weights, detail::sampling_seed(*this->node()->driver(), seed))) {
-      parts.push_back(draw("random_split", interval));
+    parts.reserve(intervals.size());
+    if (this->num_partitions() == 0 || this->determinism() == Determinism::repeatable) {
+      for (const auto& interval : intervals) parts.push_back(draw("random_split", interval));
+      return parts;
+    }
+    using Tallies = detail::ProducedStream<detail::Tally, detail::TallyEach<T>>;
+    RddShape shape =
+        detail::child_shape(detail::sum_tallies(detail::make_node<detail::Tally>(
+                                this->node()->driver(), child("tally"), detail::Stateless<Tallies>{})),
+                            "random_split");
+    shape.partitioner = this->partitioner();
+    for (const auto& interval : intervals) {
+      parts.push_back(make<Record>(shape, detail::DrawFromTallies<Record>{interval}));
     }
     return parts;
   }
@@ -231,6 +244,15 @@ class Rdd : public PairOperations<T> {
     std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), std::int64_t{0});
     return make<std::pair<Record, std::int64_t>>(std::move(shape),
                                                  detail::ZipWithIndex<Record>{std::move(starts)});
+  }
+
+  /// Numbers the records without a job, so with gaps: of n partitions, the k-th has k, k + n, k + 2n, ...
+  Rdd<std::pair<Record, std::int64_t>> zip_with_unique_id() const {
+    std::vector<std::int64_t> starts(static_cast<std::size_t>(this->num_partitions()));
+    std::iota(starts.begin(), starts.end(), 0);
+    return make<std::pair<Record, std::int64_t>>(
+        order_sensitive("zip_with_unique_id", {this->owned().node()}),
+        detail::ZipWithIndex<Record>{std::move(starts), this->num_partitions()});
   }
 
   /// Joins neighbouring partitions, without a shuffle. It never makes more of them.

@@ -19,6 +19,8 @@ namespace detail {
 
 /// Keeps the records whose draw falls in [from, to). Equal seeds and disjoint intervals split an RDD.
 struct DrawInterval {
+  bool holds(double draw) const noexcept { return draw >= from && draw < to; }
+
   double from = 0;
   double to = 0;
   std::uint64_t seed = 0;
@@ -34,10 +36,7 @@ class BernoulliStream final : public Stream<T> {
 
   std::span<T> next() override {
     for (auto records = input_->next(); !records.empty(); records = input_->next()) {
-      const auto kept = keep_if(records, [this](const T&) {
-        const double draw = random_.uniform();
-        return draw >= interval_.from && draw < interval_.to;
-      });
+      const auto kept = keep_if(records, [this](const T&) { return interval_.holds(random_.uniform()); });
       if (!kept.empty()) return kept;
     }
     return {};

@@ -14,6 +14,9 @@ namespace detail {
 /// A bit for each of the first 64 bytes, set where the byte exists and is not ASCII white space.
 using WordScan = std::uint64_t (*)(const char* text, std::size_t size) noexcept;
 
+/// Sixteen bytes at a time, in whatever vectors the machine has.
+std::uint64_t scan_portably(const char* text, std::size_t size) noexcept;
+
 /// The fastest scan that this processor has, chosen before main.
 extern WordScan word_bytes;
 
