@@ -99,6 +99,33 @@ TEST_CASE("a shared piece is fetched once for all tasks of an executor") {
   CHECK(driver.usage() == StorageUsage{});
 }
 
+TEST_CASE("another task takes over the fetch of one that is cancelled") {
+  using namespace std::chrono_literals;
+  Cluster cluster(1, mib);
+  const SharedId id = cluster.driver->store.blocks.put_shared("value");
+  cluster.network->partition("0", "driver");
+  bool is_cancelled = false;
+  BlockTask doomed;
+  doomed.check_cancelled = [&] {
+    if (is_cancelled) throw Error(ErrorKind::cancelled, "cancelled");
+  };
+  Node& node = *cluster.members[0]->node;
+  Future<void> first = node.start_thread("first", [&] { cluster[0].fetch_shared(id, 0, doomed); });
+  cluster.loop->run_for(1s);
+  Bytes value;
+  Future<void> second =
+      node.start_thread("second", [&] { value = read_all(cluster[0].fetch_shared(id, 0)); });
+  cluster.loop->run_for(1s);
+
+  is_cancelled = true;
+  CHECK(fails_with(ErrorKind::cancelled, "", [&] { first.get(); }));
+  cluster.network->heal();
+  second.get();
+  CHECK(value.view() == "value");
+  cluster[0].remove({BlockGroup::shared, id});
+  CHECK(cluster[0].usage() == StorageUsage{});
+}
+
 TEST_CASE("a shared piece that is removed while it travels is not kept") {
   Cluster cluster(1, 4 * mib);
   const std::string value = noise_records(1, 1, mib)[0];
