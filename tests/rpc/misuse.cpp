@@ -3,6 +3,7 @@
 #include <iskra/rpc/rpc_env.hpp>
 #include <iskra/rpc/service.hpp>
 
+#include <string>
 #include <string_view>
 
 namespace {
@@ -27,11 +28,32 @@ struct Deaf : iskra::RpcEndpoint {
   using Messages = iskra::Messages<Offer>;
 };
 
+struct Text {
+  using Reply = int;
+  std::string text;
+};
+
+struct Awaiting : iskra::RpcEndpoint {
+  using Messages = iskra::Messages<Text>;
+
+#if MISUSE == 7
+  iskra::Future<int> receive_and_reply(const Text& message){
+#else
+  iskra::Future<int> receive_and_reply(Text message) {
+#endif
+#if MISUSE == 8
+      co_await self(this).ask(Text{message.text});
+#endif
+  co_return co_await self(this).ask(message);
+}
+};  // namespace
+
 }  // namespace
 
 void use(iskra::RpcEnv& env) {
   const auto board = env.setup_endpoint<Taking<Offer>>({"board"});
   board.send(Offer{1});
+  env.setup_endpoint<Awaiting>({"awaiting"});
 #if MISUSE == 1
   board.send(Unlisted{});
 #elif MISUSE == 2

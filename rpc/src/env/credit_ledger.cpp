@@ -29,21 +29,19 @@ void CreditLedger::refund(const Refund& refund, Waiters& woken) {
   *in_flight -= std::min<std::size_t>(*in_flight, refund.bytes);
   if (!rest_ || *in_flight > window_ / 2) return;
   if (*in_flight == 0) rest_->in_flight.erase(refund.flow);
-  const auto [first, last] = rest_->waiters.equal_range(refund.flow);
-  for (auto waiter = first; waiter != last; ++waiter) woken.push_back(std::move(waiter->second));
-  rest_->waiters.erase(first, last);
+  if (const auto waiting = rest_->waiters.extract(refund.flow))
+    woken.push_back(std::move(waiting.mapped().promise));
 }
 
-Future<void> CreditLedger::when_open(const Flow& flow) {
+SharedFuture<void> CreditLedger::when_open(const Flow& flow) {
   const std::size_t* in_flight = find(flow);
-  if (!in_flight || *in_flight < window_) return ready_future();
-  return rest().waiters.emplace(flow, Promise<void>())->second.future();
+  return in_flight && *in_flight >= window_ ? rest().waiters[flow].future : SharedFuture<void>();
 }
 
 Waiters CreditLedger::take_waiters() {
   Waiters waiters;
   if (!rest_) return waiters;
-  for (auto& entry : rest_->waiters) waiters.push_back(std::move(entry.second));
+  for (auto& entry : rest_->waiters) waiters.push_back(std::move(entry.second.promise));
   rest_->waiters.clear();
   return waiters;
 }

@@ -59,14 +59,20 @@ class CreditLedger {
   /// Waiters wake at half the window, so that each wake is worth many messages.
   void refund(const Refund& refund, Waiters& woken);
 
-  Future<void> when_open(const Flow& flow);
+  /// Empty if the flow has credit.
+  SharedFuture<void> when_open(const Flow& flow);
 
   Waiters take_waiters();
 
  private:
+  struct Opening {
+    Promise<void> promise;
+    SharedFuture<void> future{promise.future()};
+  };
+
   struct Rest {
     std::map<Flow, std::size_t> in_flight;
-    std::multimap<Flow, Promise<void>> waiters;
+    std::map<Flow, Opening> waiters;
   };
 
   std::size_t* find(const Flow& flow);

@@ -80,6 +80,19 @@ void Environment::close_network() {
   }));
 }
 
+void Environment::set_router(std::shared_ptr<Router> router) {
+  invariant(!owned_router_, "an environment has one router");
+  owned_router_ = std::move(router);
+  router_.store(owned_router_.get(), std::memory_order_release);
+}
+
+std::shared_ptr<Mailbox> Environment::find_endpoint(std::uint64_t key, std::string_view name) {
+  auto mailbox = endpoints_.find(key);
+  if (mailbox || !router() || stopping_ || hash_name(name) != key) return mailbox;
+  router()->activate(name);
+  return endpoints_.find(key);
+}
+
 EndpointId Environment::local_id(std::string_view name, Lane lane) const noexcept {
   EndpointId id{.peer = self_.id, .host = packed_host_, .lane = lane};
   if (self_.address) id.port = self_.address->port;

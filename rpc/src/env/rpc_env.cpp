@@ -57,7 +57,7 @@ Target RpcEnv::add(EndpointOptions options, std::unique_ptr<RpcEndpoint> endpoin
                    const detail::EndpointType& type) {
   check_name(options.name);
   const Target target = locate(options.name, nullptr, options.lane);
-  detail::Inbox::start(environment_, std::move(options), std::move(endpoint), type);
+  detail::Inbox::start(environment_, std::move(options), type, std::move(endpoint), nullptr);
   return target;
 }
 

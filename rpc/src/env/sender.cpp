@@ -2,6 +2,7 @@
 
 #include "env/environment.hpp"
 #include "env/names.hpp"
+#include "inbox/inbox.hpp"
 #include "wire/link.hpp"
 
 #include <iskra/base/log.hpp>
@@ -55,6 +56,8 @@ auto as_sender(const Target& target, Action action) {
   if (target.id.peer == 0) throw Error(ErrorKind::invalid_argument, "this endpoint reference is empty");
   if (void* current = thread_slots().sender) return action(*static_cast<Sender*>(current));
   Sender caller{.environment = Homes::all().find(target)};
+  if (target.id.peer != movable_peer || !caller.environment) return action(caller);
+  const SendingAs sending(caller);  // For the router's own sends.
   return action(caller);
 }
 
@@ -73,7 +76,7 @@ class Dispatch {
     if (is_local_) {
       auto& mailbox = sender_.mailbox;
       if (!mailbox || mailbox->key() != receiver_.key || mailbox->is_closed()) {
-        mailbox = environment_.endpoints().find(receiver_.key);
+        mailbox = environment_.find_endpoint(receiver_.key, receiver_.name());
       }
       return mailbox != nullptr;
     }
@@ -111,19 +114,22 @@ class Dispatch {
     // Answers are held in check by the credit of what they answer.
     const bool would_deadlock = (is_local_ && flow_.sender == flow_.receiver) ||
                                 sender_.answering == std::pair(receiver_.peer, receiver_.key);
-    if (sender_.role == Sender::Role::endpoint && !would_deadlock && !sender_.overdraft.is_valid()) {
-      sender_.overdraft = credit();
+    if (sender_.inbox) {
+      SharedFuture<void> open = credit();
+      if (!would_deadlock) sender_.inbox->overdraw(open);
+      if (ask == 0) sender_.overdraft = std::move(open);
     }
     return Admission::accepted;
   }
 
-  Future<void> credit() const {
+  SharedFuture<void> credit() const {
     return is_local_ ? sender_.mailbox->credit(flow_) : sender_.link->credit(flow_);
   }
 
   /// False if `patience` has run out first.
   bool wait_for_credit(Duration patience) const {
-    const Future<void> open = credit();
+    const SharedFuture<void> open = credit();
+    if (!open.is_valid()) return true;
     const std::string what = concat("credit to send to '", one_line(receiver_.name()), "'");
     Duration waited{};
     while (waited < patience) {
@@ -170,6 +176,10 @@ class Dispatch {
   const bool is_local_;
 };
 
+Router* router_of(const Sender& sender, const Target& target) {
+  return target.id.peer == movable_peer ? sender.environment->router() : nullptr;
+}
+
 /// Fails the ask if `attempt` throws an Error. A simulated crash passes through.
 template <class Attempt>
 void attempt_ask(AskTable& asks, std::uint64_t id, Attempt attempt) {
@@ -210,6 +220,7 @@ bool send(const Target& target, AnyMessage& message, WithoutCredit without_credi
       log_info("lost a message to '", target.id.name(), "': the sender's RPC environment has shut down");
       return true;
     }
+    if (Router* router = router_of(sender, target)) return router->send(target.id, message, without_credit);
     Dispatch dispatch(sender, target.id);
     while (dispatch.resolve()) {
       const Admission admission = dispatch.offer(message, 0, without_credit);
@@ -231,6 +242,9 @@ void ask(const Target& target, AnyMessage message, const MessageType& reply_type
       const std::string text =
           concat("cannot ask '", one_line(target.id.name()), "': the asker's RPC environment has shut down");
       return callback(nullptr, std::make_exception_ptr(Error(ErrorKind::stopped, text)));
+    }
+    if (Router* router = router_of(sender, target)) {
+      return router->ask(target.id, std::move(message), reply_type, timeout, std::move(callback));
     }
     Environment& environment = *sender.environment;
     Dispatch dispatch(sender, target.id);
@@ -269,9 +283,21 @@ void ask_environment(Environment& environment, Link& link, const EndpointId& abo
 Future<void> credit(const Target& target) {
   return as_sender(target, [&](Sender& sender) {
     if (!sender.environment) return ready_future();
+    if (Router* router = router_of(sender, target)) return router->credit(target.id);
     Dispatch dispatch(sender, target.id);
-    return dispatch.resolve() ? dispatch.credit() : ready_future();
+    const SharedFuture<void> open = dispatch.resolve() ? dispatch.credit() : SharedFuture<void>();
+    if (!open.is_valid()) return ready_future();
+    Promise<void> promise;
+    Future<void> own = promise.future();
+    open.on_ready(
+        [promise = std::move(promise)](const SharedFuture<void>& /*open*/) mutable { promise.set_value(); });
+    return own;
   });
+}
+
+SharedFuture<void> take_overdraft() noexcept {
+  auto* sender = static_cast<Sender*>(thread_slots().sender);
+  return sender ? std::move(sender->overdraft) : SharedFuture<void>();
 }
 
 }  // namespace iskra::detail

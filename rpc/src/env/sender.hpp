@@ -12,6 +12,7 @@
 namespace iskra::detail {
 
 class Environment;
+class Inbox;
 class Link;
 class Mailbox;
 
@@ -31,8 +32,10 @@ struct Sender {
   PeerId link_peer = 0;
   Lane link_lane = Lane::control;
 
-  /// An endpoint that has overdrawn its credit takes no message until this is ready.
-  Future<void> overdraft;
+  Inbox* inbox = nullptr;  ///< Of an endpoint.
+
+  /// The return of the credit that the last send overdrew, until that send's caller takes it.
+  SharedFuture<void> overdraft;
 
   /// The peer and the key of the sender of the message that an endpoint is handling.
   std::pair<PeerId, std::uint64_t> answering;

@@ -18,6 +18,10 @@ namespace {
 constexpr unsigned messages_per_turn = 64;
 constexpr Duration time_per_turn = std::chrono::milliseconds(1);
 
+// A coroutine that awaits its sends overdraws by one message at a time. Its endpoint goes on taking messages
+// meanwhile, or two that flood each other would both stand still.
+constexpr std::size_t overdraft_without_stall = 8;
+
 }  // namespace
 
 struct Inbox::Turn {
@@ -25,98 +29,19 @@ struct Inbox::Turn {
   boost::container::small_vector<Refund, messages_per_turn> refunds;
 };
 
-void Inbox::start(const std::shared_ptr<Environment>& environment, EndpointOptions options,
-                  std::unique_ptr<RpcEndpoint> endpoint, const EndpointType& type) {
-  auto mailbox = std::make_shared<Mailbox>(options.name, options.lane, type, environment->settings());
-  environment->endpoints().add(mailbox);
-  std::shared_ptr<Loop> isolated;
-  try {
-    if (options.isolated) isolated = environment->node().isolated_loop(options.name);
-    Loop& loop = isolated ? *isolated : loop_of(environment->node(), options.lane);
-    loop.spawn<Inbox>(std::move(options.name), environment, mailbox, std::move(endpoint), options.isolated);
-  } catch (...) {
-    // An Inbox that was constructed has cleaned up in its destructor.
-    if (!mailbox->endpoint()) {
-      environment->endpoints().remove(*mailbox);
-      environment->endpoints().ended();
-    }
-    throw;
-  }
-}
-
-Inbox::Inbox(std::shared_ptr<Environment> environment, std::shared_ptr<Mailbox> mailbox,
-             std::unique_ptr<RpcEndpoint> endpoint, bool owns_loop)
-    : mailbox_(std::move(mailbox)),
-      endpoint_(std::move(endpoint)),
-      sender_{std::move(environment), Sender::Role::endpoint, mailbox_->key(), mailbox_->name()},
-      owns_loop_(owns_loop),
-      is_simulated_(this_thread::is_simulated()) {
-  endpoint_->inbox_ = this;
-  mailbox_->bind(self(this), *endpoint_);
-}
-
-Inbox::~Inbox() {
-  environment().endpoints().remove(*mailbox_);
-  // Letters remain only if the loop has ended under the endpoint.
-  const auto reject = [&](const Letter& letter) {
-    environment().reject(letter.postmark, mailbox_->name(), Lane::control,
-                         no_such_endpoint(environment().self()));
-  };
-  for (std::size_t index = next_letter_; index < letters_.size(); ++index) reject(letters_[index]);
-  for (const Letter& letter : mailbox_->abandon()) reject(letter);
-  {
-    const SendingAs sending(sender_);
-    endpoint_.reset();
-  }
-  mailbox_->end();
-  environment().endpoints().ended();
-}
-
-template <class F>
-void Inbox::guarded(const F& function) {
-  std::exception_ptr error;
-  try {
-    function();
-    return;
-  } catch (...) {
-    error = std::current_exception();
-  }
-  try {
-    endpoint_->on_error(error);
-  } catch (...) {
-    log_error("the error hook of '", name(), "' threw: ", error_text(std::current_exception()),
-              "; it was given: ", error_text(error));
-  }
-}
-
-void Inbox::run_hook(const UniqueFunction<void()>& hook) {
-  const SendingAs sending(sender_);
-  guarded(hook);
-}
-
-void Inbox::on_start() {
-  run_hook([this] { endpoint_->on_start(); });
-  self(this).send(Process{});
-}
-
-void Inbox::on_stop() {
-  run_hook([this] { endpoint_->on_stop(); });
-  if (owns_loop_) loop().post([own = &loop()] { own->shut_down(); });
-}
-
 void Inbox::receive(Process) {
   const SendingAs sending(sender_);
   mailbox_->take(letters_, calls_);
-  for (const auto& call : calls_) guarded(call);
+  for (const Call& call : calls_) run(call);
   clear_and_trim(calls_);
 
   Turn turn;
   const bool is_several = !letters_.empty() && (letters_.size() > 1 || letters_.front().postmark.count > 1);
   const Instant turn_end = is_several ? now() + time_per_turn : Instant::max();
   for (unsigned handled = 1; next_letter_ < letters_.size(); ++handled) {
-    if (sender_.overdraft.is_valid()) stall_if_overdrawn();
     if (is_stalled()) break;
     handle_next(turn);
+    if (!has_endpoint()) destroy_endpoint();
     if (!is_several || is_simulated_ || handled == messages_per_turn) break;
     if (std::has_single_bit(handled) && now() >= turn_end) break;
   }
@@ -139,40 +64,53 @@ void Inbox::receive(Process) {
   }
 }
 
-// A handler cannot wait, so its endpoint does, and that slows whoever feeds it. Endpoints that flood each
-// other in a ring would stand still for ever, so a long stall is lifted for enough messages to give credit.
-void Inbox::stall_if_overdrawn() {
-  if (messages_of_grace_ != 0) return;
-  Future<void> credit = std::move(sender_.overdraft);
-  if (credit.is_ready() || stall_timer_.is_pending()) return;
-  stall_timer_ = after(environment().settings().stall_warning, [this] {
+// A plain handler cannot wait, so its endpoint does, and that slows whoever feeds it. Endpoints that flood
+// each other in a ring would stand still for ever, so a long stall is lifted for enough messages to give
+// credit.
+void Inbox::overdraw(const SharedFuture<void>& credit) {
+  Rare& state = rare();
+  if (!credit.is_valid() || state.stall_timer.is_pending() || state.messages_of_grace != 0) return;
+  if (!state.overdraft.is_valid() || state.overdraft.is_ready()) {
+    state.overdraft = credit;
+    state.overdrawn_messages = 0;
+  }
+  if (++state.overdrawn_messages <= overdraft_without_stall) return;
+
+  state.stall_timer = Actor::after(environment().settings().stall_warning, [this] {
     const RpcSettings& settings = environment().settings();
     log_warning(environment().self().name, '/', name(), " has taken no message for ", settings.stall_warning,
                 " because it waits for credit from a slow receiver, or from one that waits for it in turn");
-    messages_of_grace_ = settings.credit_bytes / message_overhead_bytes + 1;
-    mailbox_->call_first([] {});
+    rare_->messages_of_grace = settings.credit_bytes / message_overhead_bytes + 1;
+    mailbox_->call_first({[] {}});
   });
-  credit.on_ready([this, mailbox = mailbox_](Future<void> /*open*/) {
-    mailbox->call_first([this] { stall_timer_.cancel(); });
+  state.overdraft.on_ready([this, mailbox = mailbox_](const SharedFuture<void>& /*open*/) {
+    mailbox->call_first({[this] {
+      if (rare_->overdraft.is_ready()) rare_->stall_timer.cancel();
+    }});
   });
 }
 
 void Inbox::handle_next(Turn& turn) {
-  if (messages_of_grace_ != 0) --messages_of_grace_;
+  if (rare_ && rare_->messages_of_grace != 0) --rare_->messages_of_grace;
   Letter& letter = letters_[next_letter_];
   const MessageType& type = letter.content.type();
-  if (&type == &MessageTypeOf<EncodedRun>::value) return handle_encoded(letter, turn);
+  const bool is_encoded = &type == &MessageTypeOf<EncodedRun>::value;
+  if (is_encoded && has_endpoint()) return handle_encoded(letter, turn);
 
   ++next_letter_;
   const Postmark& postmark = letter.postmark;
   turn.cost += postmark.cost;
-  if (postmark.is_charged) {
+  if (postmark.is_charged && is_encoded) {
+    postmark.origin->link->owe({{postmark.sender, mailbox_->key()}, postmark.cost});
+  } else if (postmark.is_charged) {
     if (turn.refunds.empty() || turn.refunds.back().flow.sender != postmark.sender) {
       turn.refunds.push_back({{postmark.sender, mailbox_->key()}, 0});
     }
     turn.refunds.back().bytes += postmark.cost;
   }
-  if (&type == &MessageTypeOf<EndpointCall>::value) {
+  if (!has_endpoint()) {
+    reject(letter, mailbox_->lane());
+  } else if (&type == &MessageTypeOf<EndpointCall>::value) {
     guarded([&] { letter.content.as<EndpointCall>().function(*endpoint_); });
   } else {
     handle(mailbox_->handler_for(type), letter.content, postmark);
@@ -219,8 +157,9 @@ void Inbox::handle(const Handler* handler, AnyMessage& message, const Postmark& 
   }
   if (environment().is_observed() && !postmark.is_seen && !passes_tap(message, postmark)) return;
 
-  current_peer_ = postmark.origin && postmark.origin->link ? &postmark.origin->link->peer() : nullptr;
-  sender_.answering = {(current_peer_ ? *current_peer_ : environment().self()).id, postmark.sender};
+  origin_ = &postmark.origin;
+  const Link* link = postmark.origin ? postmark.origin->link.get() : nullptr;
+  sender_.answering = {(link ? link->peer() : environment().self()).id, postmark.sender};
   if (postmark.ask != 0) {
     const Responder responder{sender_.environment, postmark.origin, postmark.ask};
     try {
@@ -233,7 +172,7 @@ void Inbox::handle(const Handler* handler, AnyMessage& message, const Postmark& 
   } else {
     guarded([&] { handler->answer(*endpoint_, message, Responder{}); });
   }
-  current_peer_ = nullptr;
+  origin_ = nullptr;
   sender_.answering = {};
 }
 

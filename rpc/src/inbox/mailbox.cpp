@@ -27,6 +27,10 @@ const Handler* Mailbox::handler_for(std::uint64_t wire_id) const {
   return nullptr;
 }
 
+void Poster::operator()(UniqueFunction<void()> function) const {
+  mailbox->call_first({std::move(function), generation});
+}
+
 void Mailbox::wake_inbox(std::unique_lock<std::mutex>& lock) {
   if (std::exchange(state_, State::running) == State::running) return;
   lock.unlock();
@@ -51,16 +55,16 @@ void Mailbox::call(UniqueFunction<void(RpcEndpoint&)> function) {
   push(content, {.count = 0}, Charge::none);
 }
 
-void Mailbox::call_first(UniqueFunction<void()> function) {
+void Mailbox::call_first(Call call) {
   std::unique_lock lock(mutex_);
-  if (is_closed()) return;
-  calls_.push_back(std::move(function));
+  if (ended_) return;
+  calls_.push_back(std::move(call));
   wake_inbox(lock);
 }
 
-Future<void> Mailbox::credit(const Flow& flow) {
+SharedFuture<void> Mailbox::credit(const Flow& flow) {
   const std::lock_guard lock(mutex_);
-  return is_closed() ? ready_future() : ledger_.when_open(flow);
+  return is_closed() ? SharedFuture<void>() : ledger_.when_open(flow);
 }
 
 void Mailbox::close() {
@@ -77,12 +81,12 @@ Future<void> Mailbox::when_ended() {
   return ended_ ? ready_future() : awaiting_end_.emplace_back().future();
 }
 
-void Mailbox::bind(ActorRef<Inbox> inbox, const RpcEndpoint& endpoint) {
-  inbox_ = std::move(inbox);
-  endpoint_ = &endpoint;
+void Mailbox::set_endpoint(const RpcEndpoint* endpoint) noexcept {
+  endpoint_ = endpoint;
+  if (++generation_ == 0) ++generation_;
 }
 
-void Mailbox::take(std::vector<Letter>& letters, std::vector<UniqueFunction<void()>>& calls) {
+void Mailbox::take(std::vector<Letter>& letters, std::vector<Call>& calls) {
   const std::lock_guard lock(mutex_);
   if (letters.empty()) letters.swap(letters_);
   calls.swap(calls_);
@@ -97,7 +101,7 @@ Mailbox::Next Mailbox::end_turn(std::size_t handled_cost, std::span<const Refund
     queued_bytes_ -= handled_cost;
     for (const Refund& refund : refunds) ledger_.refund(refund, woken);
     const bool is_drained = !has_letters && letters_.empty();
-    if (calls_.empty() && is_closed()) {
+    if (is_closed()) {
       if (is_drained) next = Next::stop;
     } else if (calls_.empty() && (is_stalled || is_drained)) {
       next = Next::rest;
@@ -112,8 +116,8 @@ Mailbox::Next Mailbox::end_turn(std::size_t handled_cost, std::span<const Refund
 std::vector<Letter> Mailbox::abandon() {
   close();
   std::vector<Letter> letters;
-  std::vector<UniqueFunction<void()>> calls;
-  take(letters, calls);
+  const std::lock_guard lock(mutex_);
+  letters.swap(letters_);
   return letters;
 }
 
@@ -121,6 +125,7 @@ void Mailbox::end() {
   std::unique_lock lock(mutex_);
   ended_ = true;
   Waiters waiters = std::move(awaiting_end_);
+  const std::vector<Call> dropped = std::move(calls_);
   lock.unlock();
   wake(waiters);
 }

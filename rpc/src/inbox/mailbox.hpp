@@ -53,6 +53,12 @@ struct Letter {
   Postmark postmark;
 };
 
+/// A function that is for one generation of an Inbox's endpoint, or with the generation zero for the Inbox.
+struct Call {
+  UniqueFunction<void()> function;
+  std::uint32_t generation = 0;
+};
+
 /// The side of an Inbox that senders see. Letters gather here under a lock and the actor is woken only when
 /// it rests, so that a burst costs one actor message. Any thread may call it.
 class Mailbox {
@@ -80,9 +86,10 @@ class Mailbox {
   void call(UniqueFunction<void(RpcEndpoint&)> function);
 
   /// Queues a call ahead of the letters. It runs also while the endpoint is out of credit.
-  void call_first(UniqueFunction<void()> function);
+  void call_first(Call call);
 
-  Future<void> credit(const Flow& flow);
+  /// Empty if the flow has credit, or never will have.
+  SharedFuture<void> credit(const Flow& flow);
 
   /// Admits nothing more. The Inbox stops when it has handled the rest.
   void close();
@@ -90,10 +97,15 @@ class Mailbox {
 
   // For the Inbox alone.
 
-  void bind(ActorRef<Inbox> inbox, const RpcEndpoint& endpoint);
+  void bind(ActorRef<Inbox> inbox) { inbox_ = std::move(inbox); }
+  bool is_bound() const noexcept { return static_cast<bool>(inbox_); }
+
+  /// Changes whenever the endpoint does, so that what was meant for the old one can be dropped.
+  std::uint32_t generation() const noexcept { return generation_; }
+  void set_endpoint(const RpcEndpoint* endpoint) noexcept;
 
   /// Fills `calls`, which is empty; and `letters`, if that is empty.
-  void take(std::vector<Letter>& letters, std::vector<UniqueFunction<void()>>& calls);
+  void take(std::vector<Letter>& letters, std::vector<Call>& calls);
 
   /// Gives back the cost of what a turn has handled.
   Next end_turn(std::size_t handled_cost, std::span<const Refund> refunds, bool has_letters, bool is_stalled);
@@ -115,12 +127,13 @@ class Mailbox {
   std::atomic<bool> closed_{false};
   bool ended_ = false;
   State state_ = State::running;  // Until the start hook has run, nobody needs to wake the Inbox.
+  std::uint32_t generation_ = 0;
   ActorRef<Inbox> inbox_;
   const RpcEndpoint* endpoint_ = nullptr;
 
   std::mutex mutex_;
   std::vector<Letter> letters_;
-  std::vector<UniqueFunction<void()>> calls_;
+  std::vector<Call> calls_;
   std::size_t queued_bytes_ = 0;
   CreditLedger ledger_;
   Waiters awaiting_end_;

@@ -2,6 +2,7 @@
 
 #include "env/environment.hpp"
 #include "inbox/inbox.hpp"
+#include "wire/link.hpp"
 
 #include <iskra/base/log.hpp>
 
@@ -28,12 +29,14 @@ FileSystem& RpcEndpoint::files() const {
 }
 
 const RpcPeer& RpcEndpoint::sender() const {
-  return inbox().current_peer_ ? *inbox_->current_peer_ : inbox_->environment().self();
+  const detail::Origin* origin = inbox().origin_ ? inbox_->origin_->get() : nullptr;
+  return origin && origin->link ? origin->link->peer() : inbox_->environment().self();
 }
 
 detail::Target RpcEndpoint::target() const {
   const detail::Environment& environment = inbox().environment();
-  return {environment.local_id(name(), inbox_->mailbox_->lane()), environment.instance()};
+  return {inbox_->owner_ ? inbox_->owner_->address() : environment.local_id(name(), inbox_->mailbox_->lane()),
+          environment.instance()};
 }
 
 void RpcEndpoint::stop() const {
@@ -42,15 +45,20 @@ void RpcEndpoint::stop() const {
 }
 
 Timer RpcEndpoint::after(Duration delay, UniqueFunction<void()> function) const {
-  return inbox().after(delay, [inbox = inbox_, hook = std::move(function)] { inbox->run_hook(hook); });
+  return inbox().set_timer(delay, false, {std::move(function), poster().generation});
 }
 
 Timer RpcEndpoint::every(Duration period, UniqueFunction<void()> function) const {
-  return inbox().every(period, [inbox = inbox_, hook = std::move(function)] { inbox->run_hook(hook); });
+  return inbox().set_timer(period, true, {std::move(function), poster().generation});
 }
 
-UniqueFunction<void(UniqueFunction<void()>)> RpcEndpoint::poster() const {
-  return [mailbox = inbox().mailbox_](UniqueFunction<void()> call) { mailbox->call_first(std::move(call)); };
+Future<void> RpcEndpoint::sleep_for(Duration delay) const {
+  Promise<void> promise;
+  Future<void> elapsed = promise.future();
+  after(delay, [promise = std::move(promise)]() mutable { promise.set_value(); }).detach();
+  return elapsed;
 }
+
+detail::Poster RpcEndpoint::poster() const { return inbox().endpoint_poster(); }
 
 }  // namespace iskra

@@ -171,7 +171,7 @@ void Dispatcher::route(Session& session, const Run& run) {
   const Postmark postmark{session.origin, header.flow.sender, header.ask,
                           run.cost,       run.count,          header.is_charged};
   AnyMessage content = AnyMessage::of(EncodedRun{run.messages, header.wire_id});
-  const auto mailbox = environment().endpoints().find(header.flow.receiver);
+  const auto mailbox = environment().find_endpoint(header.flow.receiver, run.receiver_name);
   // The sender keeps the account of a remote flow.
   const Admission admission =
       mailbox ? mailbox->push(content, Postmark(postmark), Charge::none) : Admission::closed;

@@ -150,9 +150,9 @@ void Link::owe(const Refund& refund) {
   append_frame(FrameKind::credit, std::exchange(owed_, {}), lock);
 }
 
-Future<void> Link::credit(const Flow& flow) {
+SharedFuture<void> Link::credit(const Flow& flow) {
   const std::lock_guard lock(mutex_);
-  return is_closed() ? ready_future() : ledger_.when_open(flow);
+  return is_closed() ? SharedFuture<void>() : ledger_.when_open(flow);
 }
 
 AskFailed Link::failure() const {

@@ -59,7 +59,8 @@ class Link {
   /// be stuck for less, and sparse traffic is spared a frame for each message.
   void owe(const Refund& refund);
 
-  Future<void> credit(const Flow& flow);
+  /// Empty if the flow has credit, or never will have.
+  SharedFuture<void> credit(const Flow& flow);
 
   /// Why the link is closed.
   AskFailed failure() const;

@@ -69,7 +69,8 @@ void TaskRunner::report(StatusUpdate update) const {
   const TaskId task = update.task;
   std::string problem;
   try {
-    return services_.driver.send(std::move(update));
+    services_.driver.send(std::move(update));
+    return;
   } catch (const Error& error) {
     problem = error.what();
   }

@@ -137,8 +137,9 @@ struct MessageTypeOf {
                 "this message or reply cannot be encoded: make it of numbers, strings, containers and plain "
                 "structs, or specialise iskra::Codec, or declare `static constexpr bool local_only = true;`");
 
-  static constexpr bool is_inline = sizeof(M) <= AnyMessage::inline_bytes && alignof(M) <= alignof(void*) &&
-                                    std::is_nothrow_move_constructible_v<M>;
+  static constexpr bool is_small = sizeof(M) <= AnyMessage::inline_bytes;
+  static constexpr bool is_aligned = alignof(M) <= alignof(void*);
+  static constexpr bool is_inline = is_small && is_aligned && std::is_nothrow_move_constructible_v<M>;
 
   static void relocate(void* from, void* to) noexcept {
     if constexpr (is_inline) {

@@ -73,7 +73,12 @@ constexpr Handler handler_of() {
   Handler handler{&MessageTypeOf<M>::value, nullptr, nullptr};
   if constexpr (HasReceive<E, M>) {
     handler.receive = [](RpcEndpoint& endpoint, AnyMessage& message) {
-      static_cast<E&>(endpoint).receive(std::move(message.as<M>()));
+      const auto handle = [&] { return static_cast<E&>(endpoint).receive(std::move(message.as<M>())); };
+      if constexpr (std::is_convertible_v<decltype(handle()), Future<void>>) {
+        report_failure(endpoint, handle());
+      } else {
+        handle();
+      }
     };
   }
   if constexpr (HasReply<E, M>) handler.answer = answer<E, M>;

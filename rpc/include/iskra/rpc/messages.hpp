@@ -60,6 +60,12 @@ struct Awaited<Future<Value>> {
   using Type = Value;
 };
 
+template <class Result>
+struct AwaitByName;
+
+template <class Result>
+struct Awaited<AwaitByName<Result>> : Awaited<Result> {};
+
 template <class E, class M>
 using HandlerResult = std::remove_cvref_t<decltype(std::declval<E&>().receive_and_reply(std::declval<M>()))>;
 

@@ -2,6 +2,7 @@
 
 #include <iskra/actors/future.hpp>
 #include <iskra/actors/loop.hpp>
+#include <iskra/rpc/coroutine.hpp>
 #include <iskra/rpc/rpc_endpoint_ref.hpp>
 
 #include <exception>
@@ -14,8 +15,11 @@ namespace iskra {
 class RpcEnv;
 
 namespace detail {
-class Inbox;
-}
+
+/// Gives the future's error, if it ends in one, to the endpoint's `on_error`.
+void report_failure(const RpcEndpoint& endpoint, Future<void> future);
+
+}  // namespace detail
 
 /// State that is reached only through messages. Derive from it, list the messages, write a public handler for
 /// each, and give it to `RpcEnv::setup_endpoint`:
@@ -24,6 +28,11 @@ class Inbox;
 ///     void receive(Offer);
 ///     double receive_and_reply(GetBest) const;
 ///     iskra::Future<double> receive_and_reply(GetFinal);  // Replies when the future is ready.
+///
+/// A method that returns a Future may be a coroutine, and `co_await` futures, sends and `sleep_for`. While it
+/// is suspended the endpoint's other handlers, timers and coroutines may run; between two suspensions nothing
+/// else does. One that is suspended when the endpoint stops is destroyed, and its future fails with
+/// `stopped`.
 ///
 /// Its life is: construct, `on_start`, messages, `on_stop`, destroy. Handlers, hooks and timers run one at a
 /// time on the endpoint's loop, and must not wait. The protected methods are for those, not the constructor.
@@ -73,6 +82,12 @@ class RpcEndpoint {
   /// Stops this endpoint after the messages that it already has.
   void stop() const;
 
+  /// Ready after `delay`, for `co_await`.
+  Future<void> sleep_for(Duration delay) const;
+
+  /// Lets a coroutine run on its own, as from a hook or a timer. What it throws goes to `on_error`.
+  void detach(Future<void> running) const { detail::report_failure(*this, std::move(running)); }
+
   // The functions given to the next three run as handlers, so they may capture `this`.
 
   /// Keep the timer, or `detach` it. It ends with the endpoint.
@@ -92,10 +107,11 @@ class RpcEndpoint {
 
  private:
   friend class detail::Inbox;
+  friend void detail::report_failure(const RpcEndpoint& endpoint, Future<void> future);
 
   detail::Inbox& inbox() const;
   detail::Target target() const;
-  UniqueFunction<void(UniqueFunction<void()>)> poster() const;
+  detail::Poster poster() const;
 
   detail::Inbox* inbox_ = nullptr;
 };

@@ -25,7 +25,7 @@ struct EndpointId {
   PackedHost host{};
   std::uint16_t port = 0;
   Lane lane = Lane::control;
-  std::array<char, 29> label{};  ///< The start of the name, for messages to people.
+  std::array<char, 61> label{};  ///< The start of the name, for messages to people.
 
   std::string_view name() const noexcept;
 };
@@ -47,6 +47,25 @@ void ask(const Target& target, AnyMessage message, const MessageType& reply_type
 Future<void> credit(const Target& target);
 Target adopt(const EndpointId& id);
 
+/// If the running handler's last send overdrew its credit, the future of that credit's return.
+SharedFuture<void> take_overdraft() noexcept;
+
+/// g++ 12 destroys the members of such a temporary twice if it is made within a co_await expression. So what
+/// comes of a call that takes one is marked, and must be given a name before it is awaited.
+template <class Argument>
+concept FragileTemporary =
+    !std::is_lvalue_reference_v<Argument> && std::is_aggregate_v<std::remove_cvref_t<Argument>> &&
+    !std::is_trivially_destructible_v<std::remove_cvref_t<Argument>>;
+
+template <class Result>
+struct AwaitByName : Result {
+  explicit AwaitByName(Result result) : Result(std::move(result)) {}
+  using Result::operator=;
+};
+
+template <class Result, bool is_fragile>
+using MarkedIf = std::conditional_t<is_fragile, AwaitByName<Result>, Result>;
+
 template <class R>
 ReplyCallback fulfil(Promise<R> promise) {
   return [promise = std::move(promise)](AnyMessage* reply, std::exception_ptr error) mutable {
@@ -61,6 +80,11 @@ ReplyCallback fulfil(Promise<R> promise) {
 }
 
 }  // namespace detail
+
+/// What `send` returns. A coroutine may await it, to go on when it has credit again. Others ignore it.
+struct Sent {
+  SharedFuture<void> credit;  ///< Empty if the sender still has some.
+};
 
 /// The address of an endpoint whose messages are `P::Messages`, here or in another process. It is a plain
 /// value that owns nothing: any thread may use it, a lambda may capture it, and a message may carry it.
@@ -79,14 +103,17 @@ class RpcEndpointRef {
   constexpr RpcEndpointRef(const RpcEndpointRef<Wider>& other) noexcept : target_(other.target()) {}
 
   /// Sends one way. What cannot be delivered is logged and counted, not thrown. Out of credit, a thread or
-  /// task waits; a handler goes on, and its endpoint then takes no message until the credit is back.
+  /// task waits. A handler's message goes anyway: a coroutine should await the result, and an endpoint that
+  /// sends on regardless takes no message until the credit is back.
   /// Throws `limit` for a message that is too large, or a queue that is at its bound.
   template <class M>
-  void send(M message) const {
-    if constexpr (accepts<M>()) {
-      auto any = detail::AnyMessage::of(std::move(message));
+  auto send(M&& message) const {
+    using Message = std::remove_cvref_t<M>;
+    if constexpr (accepts<Message>()) {
+      auto any = detail::AnyMessage::of<Message>(std::forward<M>(message));
       detail::send(target_, any, detail::WithoutCredit::wait);
     }
+    return detail::MarkedIf<Sent, detail::FragileTemporary<M>>(Sent{detail::take_overdraft()});
   }
 
   /// As `send`, but out of credit it returns false and leaves `message` as it was.
@@ -107,23 +134,23 @@ class RpcEndpointRef {
   /// The future of the reply. It always ends, if not in a reply then in an Error: `timeout`, `unreachable`,
   /// `refused`, `not_found`, `stopped`, `limit`, `handler_failed`, or the kind that the handler threw.
   template <class M>
-  auto ask(M message) const {
-    return ask_within(std::move(message), nullptr);
+  [[nodiscard]] auto ask(M&& message) const {
+    return ask_within(std::forward<M>(message), nullptr);
   }
 
   template <class M>
-  auto ask(M message, const RpcTimeout& timeout) const {
-    return ask_within(std::move(message), &timeout);
+  [[nodiscard]] auto ask(M&& message, const RpcTimeout& timeout) const {
+    return ask_within(std::forward<M>(message), &timeout);
   }
 
   template <class M>
-  auto ask(M message, Duration timeout) const {
-    return ask(std::move(message), RpcTimeout{timeout, {}});
+  [[nodiscard]] auto ask(M&& message, Duration timeout) const {
+    return ask(std::forward<M>(message), RpcTimeout{timeout, {}});
   }
 
   explicit operator bool() const noexcept { return target_.id.peer != 0; }
 
-  /// The endpoint's name, cut to 29 bytes. Valid while this reference is.
+  /// The endpoint's name, cut to 61 bytes. Valid while this reference is.
   std::string_view name() const noexcept { return target_.id.name(); }
 
   std::string to_text() const { return '@' + std::string(name()); }
@@ -147,8 +174,9 @@ class RpcEndpointRef {
     return listed;
   }
 
-  template <class M>
-  Future<ReplyOf<P, M>> ask_within(M message, const RpcTimeout* timeout) const {
+  template <class Argument>
+  auto ask_within(Argument&& message, const RpcTimeout* timeout) const {
+    using M = std::remove_cvref_t<Argument>;
     using R = ReplyOf<P, M>;
     Promise<R> promise;
     Future<R> reply = promise.future();
@@ -156,11 +184,11 @@ class RpcEndpointRef {
       static_assert(detail::DeclaresReply<M> || detail::HasReply<P, M>,
                     "this message has no reply: use send, or give the endpoint a receive_and_reply for it, "
                     "or declare `using Reply = ...;` in the message");
-      detail::ask(target_, detail::AnyMessage::of(std::move(message)),
+      detail::ask(target_, detail::AnyMessage::of<M>(std::forward<Argument>(message)),
                   detail::MessageTypeOf<detail::ReplyMessage<R>>::value, timeout,
                   detail::fulfil(std::move(promise)));
     }
-    return reply;
+    return detail::MarkedIf<Future<R>, detail::FragileTemporary<Argument>>(std::move(reply));
   }
 
   detail::Target target_;

@@ -18,8 +18,9 @@
 namespace iskra {
 
 namespace detail {
+struct Hosting;
 struct Sender;
-}
+}  // namespace detail
 
 template <class E>
 concept Endpoint = std::derived_from<E, RpcEndpoint> && Protocol<E>;
@@ -120,6 +121,7 @@ class RpcEnv {
 
  private:
   friend class RpcSender;
+  friend struct detail::Hosting;
   using MessageTypes = std::vector<const detail::MessageType*>;
 
   template <class... Ms>
