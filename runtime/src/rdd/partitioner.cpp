@@ -49,12 +49,14 @@ RangePlan plan_ranges(const std::vector<SampleWeight>& sample, int partitions, i
   std::vector<std::size_t> last_positions = cut_evenly(sample, 0, sample.size(), partitions);
   last_positions.push_back(sample.size() - 1);
 
-  // Ranges of a few dozen records gain nothing.
+  // Ranges of a few dozen records gain nothing. Those that outgrow the cache lose much, so large inputs get
+  // more of them, as far as the sample can tell them apart.
   double records = 0;
   for (const SampleWeight& weight : sample) records += weight.records;
-  const double worthwhile = records / static_cast<double>(last_positions.size()) / 64;
+  records /= static_cast<double>(last_positions.size());
+  const double ranges = std::clamp(records / 100'000, 1.0 * ranges_per_partition, 4.0 * ranges_per_partition);
   RangePlan plan{static_cast<int>(last_positions.size()),
-                 static_cast<int>(std::clamp<double>(worthwhile, 1, ranges_per_partition))};
+                 static_cast<int>(std::clamp(records / 64, 1.0, ranges))};
   std::size_t begin = 0;
   for (const std::size_t last : last_positions) {
     std::vector<std::size_t> bounds = cut_evenly(sample, begin, last + 1, plan.ranges_per_partition);
