@@ -127,7 +127,7 @@ inline char* put(char* out, const T& value) {
   } else if constexpr (AsKey && kind == Shape::number) {
     return detail::put<false>(out, detail::canonical(value));
   } else if constexpr (is_flat<T> && !AsKey) {
-    std::memcpy(out, &value, sizeof(T));
+    std::memcpy(out, static_cast<const void*>(&value), sizeof(T));
     return out + sizeof(T);
   } else if constexpr (kind == Shape::boolean) {
     *out = value ? 1 : 0;
