@@ -1,0 +1,21 @@
+#pragma once
+
+#include <iskra/sim/simulation.hpp>
+
+#include <cstdint>
+#include <vector>
+
+#include "draw/dice.hpp"
+
+// What a seed draws whatever kind of job it runs.
+namespace simulate {
+
+iskra::SimulationOptions draw_cluster(std::uint64_t seed);
+
+/// About how long that many tasks take there without faults.
+iskra::Duration time_for(int tasks, const iskra::SimulationOptions& cluster);
+
+/// Bounds on faults that strike while about that many tasks run, or while their losses are repaired.
+std::vector<iskra::FaultMix> draw_faults(Dice& dice, int tasks, const iskra::SimulationOptions& cluster);
+
+}  // namespace simulate
