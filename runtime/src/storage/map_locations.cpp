@@ -49,7 +49,13 @@ Answer MapLocations::find(const RpcEndpointRef<TrackerProtocol>& tracker, Shuffl
 
   for (std::uint64_t oldest = 0;; oldest = first_fresh) {
     const Entry entry = entry_for(tracker, shuffle, oldest);
-    wait_for_task(task, entry.answer, "the locations of map outputs");
+    try {
+      wait_for_task(task, entry.answer, "the locations of map outputs");
+    } catch (...) {
+      // A killed task may have asked after the shuffle's removal, and then nobody else would clear the entry.
+      forget(shuffle, entry.number);
+      throw;
+    }
     const bool complete = is_complete(entry.answer);
     if (!complete) forget(shuffle, entry.number);
     if (entry.number >= first_fresh || (complete && entry.answer.get()->epoch >= task.epoch)) {
