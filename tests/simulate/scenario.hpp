@@ -21,9 +21,9 @@ using iskra::Duration;
   /* Narrow steps. */ \
   X(map) X(flat_map) X(filter) X(map_values) X(flat_map_values) X(key_by) X(map_partitions_with_index) \
   X(glom) X(coalesce) X(zip) X(zip_partitions) X(zip_with_index) X(random_split) X(broadcast) \
-  X(per_executor) X(union_with) X(cartesian) \
+  X(per_executor) X(pipe) X(union_with) X(cartesian) \
   /* Narrow steps that keep the records, but make trouble. */ \
-  X(fail) X(dawdle) X(hog_memory) X(jumble) \
+  X(fail) X(crash) X(dawdle) X(hog_memory) X(jumble) \
   /* Shuffles. */ \
   X(reduce_by_key) X(fold_by_key) X(aggregate_by_key) X(combine_by_key) X(group_by_key) X(distinct) \
   X(partition_by) X(sort_by_key) X(sort_by) X(sort_within_partitions) X(repartition) X(scatter) X(sample) \

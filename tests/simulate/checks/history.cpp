@@ -141,6 +141,7 @@ void History::on_event(const iskra::ListenerEvent& heard) {
   } else if (const auto* end = std::get_if<event::TaskEnd>(&heard.what)) {
     if (std::holds_alternative<iskra::Resubmitted>(end->reason)) return;
     expect(running_tasks.erase(end->task.id) == 1, "a second end of task ", end->task.id);
+    if (std::holds_alternative<iskra::TaskSuccess>(end->reason)) succeeded_tasks.insert(end->task.id);
     tally.spills += end->metrics.disk_bytes_spilled > 0 ? 1 : 0;
     const bool has_failed = std::holds_alternative<iskra::ExceptionFailure>(end->reason) ||
                             std::holds_alternative<iskra::FetchFailure>(end->reason) ||
@@ -187,15 +188,17 @@ void check_ending(const Ending& ending, History& history, const iskra::Simulatio
   ++(is_cancelled ? history.tally.cancelled : history.tally.failed);
 }
 
-void check_history(const History& history, const iskra::Simulation& cluster, bool has_damaged_files) {
+void check_history(const History& history, const iskra::Simulation& cluster, const Scenario& scenario) {
+  const bool has_damaged_files = std::ranges::any_of(scenario.steps, &Step::is_damaged);
+  const bool has_crashes = std::ranges::count(scenario.steps, Operation::crash, &Step::operation) > 0;
   constexpr const char* once = "a job or task did not end exactly once";
   for (const std::string& complaint : history.complaints) require(false, once, complaint);
   for (const iskra::JobId job : history.running_jobs) require(false, once, "job ", job, " never ended");
 
   for (const event::ExecutorRemoved& lost : history.lost_executors) {
-    const bool is_policy =
-        has(lost.reason, "spark.task.reaper.killTimeout") || has(lost.reason, "it was excluded");
-    require(is_policy || is_touched_by_fault(cluster, "executor-" + lost.executor),
+    const bool is_policy = has(lost.reason, "spark.task.reaper.killTimeout") ||
+                           has(lost.reason, "it was excluded") || has(lost.reason, "barred for a task");
+    require(is_policy || has_crashes || is_touched_by_fault(cluster, "executor-" + lost.executor),
             "an executor was lost for no reason", "executor ", lost.executor, ": ", lost.reason);
   }
   for (const event::TaskEnd& failed : history.failed_tasks) {

@@ -25,6 +25,7 @@ struct History final : iskra::Listener {
   std::vector<iskra::event::TaskEnd> failed_tasks;
   std::vector<iskra::event::ExecutorRemoved> lost_executors;
   std::set<iskra::TaskId> running_tasks;
+  std::set<iskra::TaskId> succeeded_tasks;
   std::set<iskra::JobId> running_jobs;
   std::vector<std::string> complaints;
 };
@@ -48,11 +49,12 @@ struct Ending {
 void check_ending(const Ending& ending, History& history, const iskra::Simulation& cluster);
 
 /// Each job and task ended once, and no task failed and no executor went without a cause.
-void check_history(const History& history, const iskra::Simulation& cluster, bool has_damaged_files);
+void check_history(const History& history, const iskra::Simulation& cluster, const Scenario& scenario);
 
 /// No executor ran more tasks than its cores allow, and no two tasks held the right to commit one partition.
 /// `committers` are tasks known to have been given that right.
-void check_trace(const iskra::Simulation& cluster, std::set<iskra::TaskId> committers);
+void check_trace(const iskra::Simulation& cluster, const History& history,
+                 std::set<iskra::TaskId> committers);
 
 bool has_disk_fault(const iskra::Simulation& cluster, const std::string& node);
 

@@ -30,11 +30,14 @@ class CoreAudit {
   std::map<std::string, std::int64_t> running_;
 };
 
-/// A right to commit lasts until the DAGScheduler hears that its task has failed or its executor is lost, or
+/// A right to commit lasts until the driver hears that its task has failed or its executor is lost, or
 /// until its stage is cancelled.
 class CommitAudit {
  public:
-  explicit CommitAudit(std::set<TaskId> committers) : committers_(std::move(committers)) {}
+  CommitAudit(std::set<TaskId> committers, const std::set<TaskId>& succeeded)
+      : committers_(std::move(committers)), succeeded_(succeeded) {
+    committers_.insert(succeeded.begin(), succeeded.end());
+  }
 
   void see(const TraceEvent& event) {
     if (event.is<iskra::AskPermissionToCommitOutput>()) {
@@ -45,10 +48,13 @@ class CommitAudit {
               ", for partition ", ask.partition, " of stage ", ask.stage);
     } else if (holders_.empty()) {
       return;
-    } else if (event.is<iskra::CompletionEvent>() && !event.content.empty()) {
-      const auto ended = event.as<iskra::CompletionEvent>();
-      if (std::holds_alternative<iskra::TaskSuccess>(ended.reason)) return;
-      std::erase_if(holders_, [&](const auto& holder) { return holder.second.task == ended.task; });
+    } else if (event.is<iskra::StatusUpdate>()) {
+      // A trace does not keep the content of a large message, which could be about any task.
+      const TaskId task = event.content.empty() ? -1 : event.as<iskra::StatusUpdate>().task;
+      std::erase_if(holders_, [&](const auto& holder) {
+        const iskra::AskPermissionToCommitOutput& ask = holder.second;
+        return (task < 0 || ask.task == task) && !succeeded_.contains(ask.task);
+      });
     } else if (event.is<iskra::ExecutorLost>()) {
       const std::string executor = event.as<iskra::ExecutorLost>().executor;
       std::erase_if(holders_, [&](const auto& holder) { return holder.second.executor == executor; });
@@ -60,14 +66,15 @@ class CommitAudit {
 
  private:
   std::set<TaskId> committers_;
+  const std::set<TaskId>& succeeded_;
   std::map<std::pair<iskra::StageId, int>, iskra::AskPermissionToCommitOutput> holders_;
 };
 
 }  // namespace
 
-void check_trace(const iskra::Simulation& cluster, std::set<TaskId> committers) {
+void check_trace(const iskra::Simulation& cluster, const History& history, std::set<TaskId> committers) {
   CoreAudit cores(cluster.options());
-  CommitAudit commits(std::move(committers));
+  CommitAudit commits(std::move(committers), history.succeeded_tasks);
   const iskra::Trace trace = cluster.trace();
   for (std::size_t index = 0; index < trace.size(); ++index) {
     const TraceEvent event = trace[index];

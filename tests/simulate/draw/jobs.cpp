@@ -83,6 +83,7 @@ class JobDrawer {
     if (!needs_partitions && dice_.chance(0.25)) step.partitions = 0;
     if (has_text_form(operation) && dice_.chance(0.5)) step.text_width = dice_.one_of({0, 0, 30, 300});
     if (operation == fail) step.size = dice_.one_of({1, 1, 1, 2, 2, 3, 20});
+    if (operation == crash) step.size = dice_.one_of({1, 1, 1, 2, 20});
     if (operation == dawdle) step.size = dice_.magnitude(4000);
     if (operation == reload) {
       step.format = between(Format::text, Format::objects);
@@ -100,9 +101,10 @@ class JobDrawer {
            operation == sort_by_key;
   }
 
-  /// Leaves out a step that would be too large, or whose answer Iskra does not promise.
+  /// Leaves out a step that would be too large or end the driver, or whose answer Iskra does not promise.
   void add(const Step& step) {
     if (step.operation == random_split && expected(step.input).order != Expected::Order::exact) return;
+    if (step.operation == crash && scenario_.cluster.executors == 0) return;
     const auto most_rows = 4 * static_cast<std::size_t>(source_rows_);
     std::optional<Expected> made = model_step(step, model_, most_rows);
     if (!made || made->size() > most_rows || made->partitions.size() > most_partitions) return;

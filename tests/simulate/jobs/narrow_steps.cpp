@@ -1,8 +1,10 @@
+#include <iskra/actors/seeded_loop.hpp>
 #include <iskra/actors/this_thread.hpp>
 #include <iskra/storage/memory_reservation.hpp>
 
 #include <stdexcept>
 
+#include "checks/answers.hpp"
 #include "checks/history.hpp"
 #include "jobs/program.hpp"
 
@@ -44,6 +46,7 @@ struct Trouble {
     const std::size_t half = rows.size() / 2;
     for (std::size_t index = 0; index < half; ++index) co_yield rows[index];
     if (operation == fail && is_chosen && task.attempt() < size) throw std::runtime_error(planned_failure);
+    if (operation == crash && is_chosen && task.attempt() < size) iskra::crash_process();
     if (operation == dawdle && is_chosen && task.attempt() == 0)
       iskra::this_thread::sleep_for(std::chrono::milliseconds(size));
     for (std::size_t index = half; index < rows.size(); ++index) co_yield rows[index];
@@ -115,6 +118,8 @@ RowRdd build_narrow(iskra::Context& context, const Step& step, const RowRdd& inp
     case per_executor:
       return input.map_values([](Number value, const Formulas& own) { return own.value(value); },
                               context.per_executor([formulas] { return formulas; }));
+    case pipe:
+      return input.pipe({{piped_program, std::to_string(formulas.salt)}}).map(iskra::fn<parse_line>);
     case union_with:
       return input.union_with(other);
     default:

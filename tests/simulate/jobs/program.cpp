@@ -46,6 +46,12 @@ Program::Program(const Scenario& scenario, iskra::Simulation& cluster)
     : steps_(scenario.steps), model_(model_steps(steps_)), cluster_(cluster), rdds_(steps_.size()) {
   for (const char* directory : {"/data", committers_directory, checkpoint_directory})
     cluster.files("driver").create_directories(directory);
+  cluster.program(piped_program, [](const std::vector<std::string>& argv, const std::string& input) {
+    const Formulas formulas{std::stoll(argv.at(1))};
+    Rows rows = parse_lines(input);
+    for (Row& row : rows) row.second = formulas.value(row.second);
+    return to_lines(rows);
+  });
 }
 
 RowRdd Program::rdd(iskra::Context& context, int step) {

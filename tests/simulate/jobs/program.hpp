@@ -19,6 +19,7 @@ using RowRdd = iskra::Rdd<Row>;
 inline constexpr const char* checkpoint_directory = "/checkpoints";
 /// A task of the action `commit` that is given the right leaves a file here, named by its id.
 inline constexpr const char* committers_directory = "/committers";
+inline constexpr const char* piped_program = "map-values";
 
 /// The RDDs of a scenario, which its threads share.
 class Program {

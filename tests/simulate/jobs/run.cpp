@@ -1,8 +1,6 @@
 // A scenario from start to end.
 #include <iskra/actors/this_thread.hpp>
 
-#include <algorithm>
-
 #include "checks/history.hpp"
 #include "checks/require.hpp"
 #include "harness.hpp"
@@ -50,7 +48,7 @@ class Run : public std::enable_shared_from_this<Run> {
     for (const Ending& ending : std::exchange(endings_, {})) check_ending(ending, *history_, cluster_);
   }
 
-  Tally finish(bool has_damaged_files) {
+  Tally finish(const Scenario& scenario) {
     cluster_.heal();
     if (!is_stopped_) {
       start([this](Context&) { program_.release(); }).get();
@@ -62,11 +60,11 @@ class Run : public std::enable_shared_from_this<Run> {
       cluster_.stop();
     }
     check_nothing_is_left();
-    check_history(*history_, cluster_, has_damaged_files);
+    check_history(*history_, cluster_, scenario);
     std::set<iskra::TaskId> committers;
     for (const iskra::FileStatus& file : cluster_.files("driver").list(committers_directory))
       committers.insert(std::stoll(std::string(iskra::file_name(file.path))));
-    check_trace(cluster_, std::move(committers));
+    check_trace(cluster_, *history_, std::move(committers));
     history_->tally.faults = std::ssize(cluster_.drawn_faults());
     return history_->tally;
   }
@@ -152,11 +150,12 @@ class Run : public std::enable_shared_from_this<Run> {
 Tally run_scenario(const Scenario& scenario, iskra::Simulation& cluster) {
   if (scenario.cluster.conf.contains("spark.scheduler.allocation.file"))
     cluster.files().write_file(pool_file, pools);
+  // The first job starts the driver, whose files the program needs.
   cluster.run([](Context&) {});
   const auto run = std::make_shared<Run>(scenario, cluster);
   run->begin();
   for (const Round& round : scenario.rounds) run->play(round);
-  return run->finish(std::ranges::any_of(scenario.steps, &Step::is_damaged));
+  return run->finish(scenario);
 }
 
 }  // namespace simulate

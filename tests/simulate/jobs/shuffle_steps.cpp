@@ -20,6 +20,19 @@ RowRdd reduced(const RowRdd& input, const Step& step) {
   return input.reduce_by_key(Add{}, partitioning_of(step), combine_of(step));
 }
 
+/// The model does not know which partition has which key, so a record out of order is spoilt instead.
+RowRdd mark_disorder(const RowRdd& input, const Step& step) {
+  return input.map_partitions(
+      {.preserves_partitioning = true}, [sign = step.variant ? -1 : 1](iskra::Records<Row>& records) {
+        Rows rows;
+        for (const Row& row : records) {
+          const bool is_in_order = rows.empty() || sign * rows.back().first <= sign * row.first;
+          rows.emplace_back(row.first, is_in_order ? row.second : -1);
+        }
+        return rows;
+      });
+}
+
 /// Puts a tag above each key, which sends the record to another reducer in each attempt.
 struct Tag {
   Rows compute(const iskra::Partition& partition) const {
@@ -69,7 +82,7 @@ RowRdd build_shuffle(const Step& step, const RowRdd& input) {
       return input.sort_by([](const Row& row) { return static_cast<double>(row.first) - 10.5; },
                            order_of(step), partitions_of(step));
     case sort_within_partitions:
-      return input.repartition_and_sort_within_partitions(partitioning, order_of(step));
+      return mark_disorder(input.repartition_and_sort_within_partitions(partitioning, order_of(step)), step);
     default:
       return input.repartition(step.partitions);
   }

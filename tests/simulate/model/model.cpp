@@ -56,6 +56,7 @@ void transform(const Step& step, bool is_exact, Number partition, Number index, 
     case map_values:
     case broadcast:
     case per_executor:
+    case pipe:
       return out.push_back({row.first, formulas.value(row.second)});
     case flat_map_values:
       for (const Number value : formulas.values(row.second)) out.emplace_back(row.first, value);
@@ -215,7 +216,7 @@ std::optional<Expected> model_records(const Step& step, const Expected& input, c
 
 bool is_order_sensitive(Operation operation) {
   return operation == glom || operation == zip || operation == zip_with_index || operation == repartition ||
-         operation == sample;
+         operation == sample || operation == pipe;
 }
 
 }  // namespace
@@ -249,8 +250,9 @@ std::optional<Expected> model_step(const Step& step, const std::vector<Expected>
   made->is_indeterminate = input.is_indeterminate || other.is_indeterminate || step.operation == scatter ||
                            (is_order_sensitive(step.operation) && input.order != Order::exact);
   made->reads_damaged_file = input.reads_damaged_file || other.reads_damaged_file || step.is_damaged;
-  made->planned_failures = std::max({input.planned_failures, other.planned_failures,
-                                     step.operation == fail ? static_cast<int>(step.size) : 0});
+  made->planned_failures =
+      std::max({input.planned_failures, other.planned_failures,
+                step.operation == fail || step.operation == crash ? static_cast<int>(step.size) : 0});
   return made;
 }
 
