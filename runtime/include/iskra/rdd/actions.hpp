@@ -280,7 +280,10 @@ class RddActions : public RddOutput<T> {
       plan.partitions.emplace(1, partition);
       const auto job = detail::submit_job(rdd, plan);
       if (partition == 0) plan.basis_job = job->id();
-      for (auto&& record : detail::decode_collected<Record>(job->take())) co_yield std::move(record);
+      for (auto&& element : detail::decode_collected<Record>(job->take())) {
+        Record record = std::move(element);  // A vector<bool> has no element to lend.
+        co_yield std::ref(record);
+      }
     }
   }
 

@@ -61,8 +61,9 @@ constexpr void check_borrowing(const Function<F, Extra...>&) {
   }
 }
 
+/// The return type is deduced, so that this message comes before the errors of the call itself.
 template <class T, class F, class... Extra>
-constexpr void check_call(const Function<F, Extra...>&) {
+constexpr auto check_call(const Function<F, Extra...>&) {
   static_assert(Takes<Function<F, Extra...>, T>,
                 "this function cannot be called with the RDD's record followed by the extra arguments");
 }

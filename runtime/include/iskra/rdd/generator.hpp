@@ -4,14 +4,33 @@
 #include <coroutine>
 #include <cstddef>
 #include <exception>
+#include <functional>
 #include <iterator>
 #include <memory>
+#include <type_traits>
 #include <utility>
 
 namespace iskra {
+namespace detail {
+
+/// g++ 12 destroys the members of an aggregate twice if it is made within a co_yield expression.
+#if !defined(__clang__) && __GNUC__ < 13
+template <class T>
+inline constexpr bool is_unsafe_to_yield = std::is_aggregate_v<T> && !std::is_trivially_destructible_v<T>;
+template <template <class...> class Holder, class... Parts>
+inline constexpr bool is_unsafe_to_yield<Holder<Parts...>> =
+    (std::is_aggregate_v<Holder<Parts...>> && !std::is_trivially_destructible_v<Holder<Parts...>>) ||
+    (is_unsafe_to_yield<Parts> || ...);
+#else
+template <class T>
+inline constexpr bool is_unsafe_to_yield = false;
+#endif
+
+}  // namespace detail
 
 /// A range that a coroutine fills with `co_yield`, one record at a time, so that a function can produce
-/// more than fits in memory. It can be read once.
+/// more than fits in memory. It can be read once. A variable is yielded as a copy, unless as
+/// `std::ref(variable)`, which lets the reader move from it.
 template <std::movable T>
 class Generator {
  public:
@@ -28,7 +47,15 @@ class Generator {
     std::suspend_always initial_suspend() const noexcept { return {}; }
     std::suspend_always final_suspend() const noexcept { return {}; }
     std::suspend_always yield_value(T&& value) noexcept {
-      current = std::addressof(value);
+      static_assert(
+          !detail::is_unsafe_to_yield<T>,
+          "put the record in a variable, and write `co_yield record` or `co_yield std::ref(record)`: "
+          "g++ 12 frees a struct twice if it is made within a co_yield");
+      return yield_value(std::ref(value));
+    }
+    template <std::same_as<T> Lent>
+    std::suspend_always yield_value(std::reference_wrapper<Lent> value) noexcept {
+      current = std::addressof(value.get());
       return {};
     }
     YieldedCopy yield_value(const T& value) { return {{}, value}; }
