@@ -1,0 +1,6 @@
+iskra_add_suite(rdd activity_log)
+target_sources(rdd_tests PRIVATE key_model.cpp)
+if(ISKRA_BUILD_EXAMPLES)
+  target_sources(rdd_tests PRIVATE example_answers.cpp)
+  add_dependencies(rdd_tests iskra-submit kmeans pagerank sort_lines visits)
+endif()
