@@ -84,7 +84,7 @@ TEST_CASE("an owner replaces an endpoint under its waiting messages, and nothing
 }
 
 /// Leads every movable reference to the local endpoint of its name, which it creates at the first message.
-struct Creating : detail::Router {
+struct Creating : detail::EndpointRouter {
   Creating(RpcEnv& home, Journal& events) : env(home), journal(events) {}
 
   detail::Target local(const detail::EndpointId& id) const {

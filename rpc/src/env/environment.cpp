@@ -80,7 +80,7 @@ void Environment::close_network() {
   }));
 }
 
-void Environment::set_router(std::shared_ptr<Router> router) {
+void Environment::set_router(std::shared_ptr<EndpointRouter> router) {
   invariant(!owned_router_, "an environment has one router");
   owned_router_ = std::move(router);
   router_.store(owned_router_.get(), std::memory_order_release);

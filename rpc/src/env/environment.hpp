@@ -56,8 +56,8 @@ class Environment : public std::enable_shared_from_this<Environment> {
   AskTable& asks() const noexcept { return *asks_; }
   LinkTable& links() noexcept { return links_; }
 
-  void set_router(std::shared_ptr<Router> router);
-  Router* router() const noexcept { return router_.load(std::memory_order_acquire); }
+  void set_router(std::shared_ptr<EndpointRouter> router);
+  EndpointRouter* router() const noexcept { return router_.load(std::memory_order_acquire); }
 
   /// The receiver of a message. If there is none, the router may first create it.
   std::shared_ptr<Mailbox> find_endpoint(std::uint64_t key, std::string_view name);
@@ -94,8 +94,8 @@ class Environment : public std::enable_shared_from_this<Environment> {
   EndpointTable endpoints_;
   const std::shared_ptr<AskTable> asks_;
   LinkTable links_;
-  std::shared_ptr<Router> owned_router_;
-  std::atomic<Router*> router_{nullptr};
+  std::shared_ptr<EndpointRouter> owned_router_;
+  std::atomic<EndpointRouter*> router_{nullptr};
   std::atomic<std::uint64_t> last_sender_key_{0};
   std::atomic<std::uint64_t> lost_{0};
   std::atomic<bool> stopping_{false};

@@ -9,11 +9,11 @@
 
 namespace iskra::detail {
 
-void Hosting::set_router(RpcEnv& env, std::shared_ptr<Router> router) {
+void Hosting::set_router(RpcEnv& env, std::shared_ptr<EndpointRouter> router) {
   env.environment_->set_router(std::move(router));
 }
 
-Router* Hosting::current_router() noexcept {
+EndpointRouter* Hosting::current_router() noexcept {
   const auto* sender = static_cast<const Sender*>(thread_slots().sender);
   return sender ? sender->environment->router() : nullptr;
 }

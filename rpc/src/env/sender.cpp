@@ -176,7 +176,7 @@ class Dispatch {
   const bool is_local_;
 };
 
-Router* router_of(const Sender& sender, const Target& target) {
+EndpointRouter* router_of(const Sender& sender, const Target& target) {
   return target.id.peer == movable_peer ? sender.environment->router() : nullptr;
 }
 
@@ -220,7 +220,8 @@ bool send(const Target& target, AnyMessage& message, WithoutCredit without_credi
       log_info("lost a message to '", target.id.name(), "': the sender's RPC environment has shut down");
       return true;
     }
-    if (Router* router = router_of(sender, target)) return router->send(target.id, message, without_credit);
+    if (EndpointRouter* router = router_of(sender, target))
+      return router->send(target.id, message, without_credit);
     Dispatch dispatch(sender, target.id);
     while (dispatch.resolve()) {
       const Admission admission = dispatch.offer(message, 0, without_credit);
@@ -243,7 +244,7 @@ void ask(const Target& target, AnyMessage message, const MessageType& reply_type
           concat("cannot ask '", one_line(target.id.name()), "': the asker's RPC environment has shut down");
       return callback(nullptr, std::make_exception_ptr(Error(ErrorKind::stopped, text)));
     }
-    if (Router* router = router_of(sender, target)) {
+    if (EndpointRouter* router = router_of(sender, target)) {
       return router->ask(target.id, std::move(message), reply_type, timeout, std::move(callback));
     }
     Environment& environment = *sender.environment;
@@ -283,7 +284,7 @@ void ask_environment(Environment& environment, Link& link, const EndpointId& abo
 Future<void> credit(const Target& target) {
   return as_sender(target, [&](Sender& sender) {
     if (!sender.environment) return ready_future();
-    if (Router* router = router_of(sender, target)) return router->credit(target.id);
+    if (EndpointRouter* router = router_of(sender, target)) return router->credit(target.id);
     Dispatch dispatch(sender, target.id);
     const SharedFuture<void> open = dispatch.resolve() ? dispatch.credit() : SharedFuture<void>();
     if (!open.is_valid()) return ready_future();

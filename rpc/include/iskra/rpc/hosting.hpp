@@ -11,14 +11,14 @@
 // What a layer above needs to supervise endpoints, and to move them between environments.
 namespace iskra::detail {
 
-/// The peer of a reference that names no environment. Its `host` and `port` are the Router's to use.
+/// The peer of a reference that names no environment. Its `host` and `port` are the EndpointRouter's to use.
 inline constexpr PeerId movable_peer = 2;
 
 /// Takes over the references whose peer is `movable_peer`. Any thread may call it, with no lock held. The
 /// first three mirror the functions of rpc_endpoint_ref.hpp, which it calls in turn with a real target.
-class Router {
+class EndpointRouter {
  public:
-  virtual ~Router() = default;
+  virtual ~EndpointRouter() = default;
 
   virtual bool send(const EndpointId& id, AnyMessage& message, WithoutCredit without_credit) = 0;
   virtual void ask(const EndpointId& id, AnyMessage message, const MessageType& reply_type,
@@ -73,10 +73,10 @@ class EndpointOwner {
 
 struct Hosting {
   /// Call it once, before any reference is movable. The environment keeps the router until it is destroyed.
-  static void set_router(RpcEnv& env, std::shared_ptr<Router> router);
+  static void set_router(RpcEnv& env, std::shared_ptr<EndpointRouter> router);
 
   /// The router of the environment whose handler or task is running, or null.
-  static Router* current_router() noexcept;
+  static EndpointRouter* current_router() noexcept;
 
   /// As `RpcEnv::setup_endpoint`, for endpoints of `type`. The name may hold '@'.
   static void adopt(RpcEnv& env, EndpointOptions options, const EndpointType& type,
