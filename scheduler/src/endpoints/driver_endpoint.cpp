@@ -67,6 +67,9 @@ void DriverEndpoint::perform() {
     std::visit([this](auto& each) { dag_scheduler_.send(std::move(each)); }, message);
   }
   effects.to_dag_scheduler.clear();
+  for (auto& notice : std::exchange(effects.to_watchers, {})) {
+    std::visit([&notice](auto& each) { notice.first.send(std::move(each)); }, notice.second);
+  }
   for (const auto& fetch : std::exchange(effects.result_fetches, {})) fetch_result(fetch);
   for (const auto& executor : std::exchange(effects.executors_to_replace, {})) {
     setup_->services.replace_executor(executor);

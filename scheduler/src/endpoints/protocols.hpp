@@ -2,7 +2,7 @@
 
 #include "listener/listener_bus.hpp"
 
-#include <iskra/scheduler/driver_messages.hpp>
+#include <iskra/scheduler/executor_watch.hpp>
 #include <iskra/scheduler/settings.hpp>
 
 #include <utility>
@@ -41,10 +41,11 @@ struct DagSchedulerProtocol {
 };
 
 struct DriverEndpointProtocol {
-  using Messages = iskra::Messages<StatusUpdate, SubmitTasks, ReviveOffers, CancelTasks, PartitionCompleted,
-                                   UpdateBlockInfo, Heartbeat, RegisterExecutor, LaunchedExecutor,
-                                   RemoveExecutor, LauncherFailed, ForwardRemoval, SchedulerStopped,
-                                   GetTotalCores, GetLeftOverState, Synchronize>;
+  using Messages =
+      iskra::Messages<StatusUpdate, SubmitTasks, ReviveOffers, CancelTasks, PartitionCompleted,
+                      UpdateBlockInfo, Heartbeat, RegisterExecutor, LaunchedExecutor, RemoveExecutor,
+                      LauncherFailed, ForwardRemoval, SchedulerStopped, WatchExecutors, ReserveCores,
+                      GetTotalCores, GetLeftOverState, Synchronize>;
 };
 
 }  // namespace iskra::scheduling

@@ -102,7 +102,7 @@ void TaskScheduler::check_starvation() {
   if (now() - *starving_since_ < settings().starvation_timeout) return;
   starving_since_ = now();
   log_warning("stage ", sets_.begin()->first, " waits for an executor: ", executors().all().size(),
-              " have registered, and none can take tasks");
+              " have registered, and each is excluded, not ready, or has its cores reserved");
 }
 
 }  // namespace iskra::scheduling

@@ -40,6 +40,8 @@ void ExecutorTable::set_state(Executor& executor, Executor::State state, bool is
   const bool was_usable = executor.is_usable();
   executor.state = state;
   executor.is_excluded = is_excluded;
+  executor.has_cores_for_tasks = executor.cores - executor.reserved_cores >= task_cpus_;
+  update_free(executor);
   if (was_usable == executor.is_usable()) return;
 
   for (const TaskLocality level : placed_levels) {
@@ -52,7 +54,10 @@ void ExecutorTable::set_state(Executor& executor, Executor::State state, bool is
       neighbours.push_back(&executor);
     }
   }
-  update_free(executor);
+}
+
+void ExecutorTable::reserve(Executor& executor, int cores) {
+  executor.free_cores += std::exchange(executor.reserved_cores, cores) - cores;
 }
 
 void ExecutorTable::take_slot(Executor& executor) {

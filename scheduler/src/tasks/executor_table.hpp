@@ -27,7 +27,7 @@ struct Executor {
   };
 
   const std::string& name() const { return id.executor; }
-  bool is_usable() const { return state == State::ready && !is_excluded; }
+  bool is_usable() const { return state == State::ready && !is_excluded && has_cores_for_tasks; }
   bool is_free() const { return free_position.has_value(); }
   /// Its name, host or rack.
   const std::string& place(TaskLocality level) const;
@@ -43,7 +43,9 @@ struct Executor {
   // The table keeps these.
   State state = State::registered;
   bool is_excluded = false;
-  int free_cores = 0;
+  int reserved_cores = 0;
+  bool has_cores_for_tasks = true;
+  int free_cores = 0;  ///< Below zero while tasks still run on cores that have been reserved.
   std::optional<std::size_t> free_position;
 };
 
@@ -63,6 +65,8 @@ class ExecutorTable {
   std::map<std::string, Executor>& all() { return executors_; }
 
   void set_state(Executor& executor, Executor::State state, bool is_excluded);
+  /// Takes effect with the next `set_state`.
+  void reserve(Executor& executor, int cores);
   void take_slot(Executor& executor);
   void free_slot(Executor& executor);
 

@@ -6,6 +6,13 @@
 #include <utility>
 
 namespace iskra::scheduling {
+namespace {
+
+ExecutorJoined joined(const Executor& executor) {
+  return {executor.name(), executor.id.host, executor.cores, executor.endpoint};
+}
+
+}  // namespace
 
 void TaskScheduler::on(RegisterExecutor event) {
   const auto refuse = [&event](const std::string& why) {
@@ -32,6 +39,7 @@ void TaskScheduler::on(const LaunchedExecutor& event) {
   if (executor == nullptr || executor->state != Executor::State::registered) return;
   set_state(*executor, Executor::State::ready);
   effects().ready_executor = event.executor;
+  for (const auto& watcher : watchers_) effects().to_watchers.emplace_back(watcher, joined(*executor));
   if (executors().ready_count() >= settings().expected_executors * settings().min_registered_ratio) {
     registration_deadline_.reset();
   }
@@ -97,6 +105,22 @@ void TaskScheduler::on(const LauncherFailed& event) {
   effects().revive_offers = true;
 }
 
+void TaskScheduler::on(const WatchExecutors& event) {
+  watchers_.push_back(event.watcher);
+  for (const auto& [name, executor] : executors().all()) {
+    if (executor.state == Executor::State::ready)
+      effects().to_watchers.emplace_back(event.watcher, joined(executor));
+  }
+}
+
+void TaskScheduler::on(const ReserveCores& event) {
+  Executor* executor = find_connected(event.executor);
+  if (executor == nullptr) return;
+  executors().reserve(*executor, event.cores);
+  set_state(*executor, executor->state);
+  if (!sets_.empty()) effects().revive_offers = true;
+}
+
 std::optional<int> TaskScheduler::total_cores() const {
   if (registration_deadline_) return std::nullopt;
   return context_.executors.ready_cores();
@@ -106,6 +130,8 @@ void TaskScheduler::disconnect(Executor& executor) {
   if (executor.state == Executor::State::disconnected) return;
   set_state(executor, Executor::State::disconnected);
   effects().to_dag_scheduler.emplace_back(ExecutorLost{executor.name()});
+  for (const auto& watcher : watchers_)
+    effects().to_watchers.emplace_back(watcher, ExecutorLeft{executor.name()});
   for_each_set([&](TaskSetManager& set) { set.executor_lost(executor); });
   remove_finished_sets();
   if (!sets_.empty()) effects().revive_offers = true;

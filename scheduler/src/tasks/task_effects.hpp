@@ -2,10 +2,11 @@
 
 #include "listener/event_buffer.hpp"
 
-#include <iskra/scheduler/driver_messages.hpp>
+#include <iskra/scheduler/executor_watch.hpp>
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -27,6 +28,8 @@ struct TaskEffects {
   std::vector<ToExecutor> to_executors;
   std::vector<std::variant<CompletionEvent, TaskSetFinished, TaskSetFailed, ExecutorAdded, ExecutorLost>>
       to_dag_scheduler;
+  std::vector<std::pair<RpcEndpointRef<ExecutorWatcher>, std::variant<ExecutorJoined, ExecutorLeft>>>
+      to_watchers;
   std::vector<ResultFetch> result_fetches;
   std::vector<std::string> executors_to_replace;
   std::optional<std::string> ready_executor;

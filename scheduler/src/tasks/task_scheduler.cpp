@@ -178,8 +178,8 @@ void TaskScheduler::list_state(std::vector<std::string>& lines) {
   for (const auto& [name, executor] : executors().all()) {
     for (const auto& [task, set] : executor.tasks)
       lines.push_back(concat("task ", task, " on executor ", name));
-    if (executor.free_cores != executor.cores) {
-      lines.push_back(concat(executor.cores - executor.free_cores, " busy cores on executor ", name));
+    if (const int busy = executor.cores - executor.reserved_cores - executor.free_cores; busy != 0) {
+      lines.push_back(concat(busy, " busy cores on executor ", name));
     }
   }
 }

@@ -59,6 +59,8 @@ class TaskScheduler {
   void on(const RemoveExecutor& event);
   void on(const PeerDisconnected& event);
   void on(const LauncherFailed& event);
+  void on(const WatchExecutors& event);
+  void on(const ReserveCores& event);
   /// No value while the first executors are awaited.
   std::optional<int> total_cores() const;
 
@@ -120,6 +122,7 @@ class TaskScheduler {
   HealthTracker health_;
   bool exclusions_changed_ = false;
   std::map<StageId, std::vector<std::unique_ptr<TaskSetManager>>> sets_;
+  std::vector<RpcEndpointRef<ExecutorWatcher>> watchers_;
   TaskId next_task_ = 0;
   std::optional<std::string> launcher_failure_;
   bool is_stopped_ = false;
