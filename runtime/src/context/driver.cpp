@@ -10,6 +10,7 @@
 #include <mutex>
 #include <thread>
 
+#include "actor_jobs/process_actors.hpp"
 #include "config/module_settings.hpp"
 #include "context/local_properties.hpp"
 #include "deploy/allocator.hpp"
@@ -52,6 +53,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
         env_(*platform_.node, std::move(platform_.transport),
              rpc_settings(conf_, platform_,
                           launcher_ ? std::optional(driver_listen_settings(conf_)) : std::nullopt)),
+        actors_(env_, driver_side()),
         blocks_(storage_settings(conf_, local_executor_id), platform_.files),
         scheduler_(*platform_.node, env_, scheduler_settings(conf_, *platform_.files), scheduler_services()) {
   }
@@ -91,6 +93,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
   FileSystem& files() override { return *platform_.files; }
   BlockManager& blocks() override { return blocks_; }
   AccumulatorRegistry& accumulators() override { return *accumulators_; }
+  std::shared_ptr<ActorSystem> actor_system() override { return actors_.system(); }
   Scheduler& scheduler() override { return scheduler_; }
   RpcEnv& env() override { return env_; }
 
@@ -179,6 +182,16 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
   }
 
  private:
+  actor_jobs::DriverSide driver_side() {
+    return {.expected_executors = std::max(executor_processes(conf_), 1),
+            .checkpoint_directory =
+                [this] {
+                  const std::optional<std::string> directory = checkpoint_directory();
+                  return directory ? directory : conf_.find("spark.checkpoint.dir");
+                },
+            .start_thread = [this](std::function<void()> body) { start_thread(std::move(body)); }};
+  }
+
   SchedulerServices scheduler_services() {
     SchedulerServices services;
     services.rack_of = platform_.rack_of;
@@ -217,6 +230,8 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
   }
 
   void stop_parts() {
+    actors_.stop_all();
+    actors_.close();
     stop_allocator();
     scheduler_.stop().wait_quietly(std::nullopt, "the scheduler and its listeners to stop");
     if (launcher_) launcher_->stop();
@@ -267,6 +282,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
   std::mutex allocator_mutex_;
   ActorRef<Allocator> allocator_;
   RpcEnv env_;
+  actor_jobs::ProcessActors actors_;
   BlockManager blocks_;
   Scheduler scheduler_;
   std::optional<TaskRunner> local_executor_;

@@ -1,6 +1,7 @@
 #include <iskra/deploy/startup.hpp>
 #include <iskra/storage/block_manager.hpp>
 
+#include "actor_jobs/process_actors.hpp"
 #include "config/module_settings.hpp"
 #include "executor/executor_endpoint.hpp"
 
@@ -14,6 +15,7 @@ class RemoteExecutor final : public RunningExecutor {
         conf_(std::move(launch.conf)),
         env_(*platform_.node, std::move(platform_.transport),
              rpc_settings(conf_, platform_, ListenSettings{})),
+        actors_(env_, launch.id, launch.driver),
         blocks_(storage_settings(conf_, launch.id), platform_.files),
         executor_(launch.id, conf_, platform_, env_, blocks_, launch.driver),
         finished_(start_executor_endpoint(executor_, platform_, blocks_.serve(env_))) {}
@@ -35,12 +37,14 @@ class RemoteExecutor final : public RunningExecutor {
  private:
   void leave() {
     executor_.cancel_tasks();
+    actors_.close();
     env_.shut_down().wait_quietly(std::nullopt, "the executor's endpoints to stop");
   }
 
   Platform platform_;
   const Conf conf_;
   RpcEnv env_;
+  actor_jobs::ProcessActors actors_;
   BlockManager blocks_;
   TaskRunner executor_;
   SharedFuture<std::string> finished_;

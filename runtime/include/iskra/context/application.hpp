@@ -17,6 +17,9 @@
 
 namespace iskra {
 
+class Actors;
+struct SpawnOptions;
+
 /// The part of a Context that has no RDD in it. Any number of threads may use one at once.
 class Application {
  public:
@@ -54,6 +57,26 @@ class Application {
   template <std::copy_constructible Factory, std::copy_constructible... Arguments>
   auto per_executor(Factory factory, Arguments... arguments) {
     return detail::make_per_executor(driver_, iskra::with(std::move(factory), std::move(arguments)...));
+  }
+
+  /// Starts the endpoint `E(arguments...)` on an executor, waits until it runs, and returns its
+  /// RpcEndpointRef<E>. This and `actors` need <iskra/actor_jobs.hpp>.
+  template <class E, std::copy_constructible... Arguments, std::same_as<Actors> Spawner = Actors>
+  auto spawn(const SpawnOptions& options, Arguments... arguments) const {
+    return actors<Spawner>().template spawn<E>(options, std::move(arguments)...).get("an actor to start");
+  }
+
+  template <class E, std::copy_constructible... Arguments, std::same_as<Actors> Spawner = Actors>
+  auto spawn(std::string name, Arguments... arguments) const {
+    return actors<Spawner>()
+        .template spawn<E>(std::move(name), std::move(arguments)...)
+        .get("an actor to start");
+  }
+
+  /// Pools, sharded groups, look-up by name, watching and stopping.
+  template <std::same_as<Actors> Spawner = Actors>
+  Spawner actors() const {
+    return Spawner(driver_->actor_system());
   }
 
   /// Local properties belong to the calling thread. Its jobs carry a copy, which their tasks can read;

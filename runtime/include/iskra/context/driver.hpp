@@ -24,6 +24,7 @@ class Listener;
 namespace detail {
 
 class AccumulatorRegistry;
+class ActorSystem;
 class Driver;
 
 struct JobRequest {
@@ -72,6 +73,7 @@ class Driver {
   virtual FileSystem& files() = 0;
   virtual BlockManager& blocks() = 0;
   virtual AccumulatorRegistry& accumulators() = 0;
+  virtual std::shared_ptr<ActorSystem> actor_system() = 0;
 
   virtual void set_checkpoint_directory(std::string directory) = 0;
   virtual std::optional<std::string> checkpoint_directory() const = 0;

@@ -1,0 +1,17 @@
+iskra_add_suite(actor_jobs iskra::iskra)
+target_sources(actor_jobs_tests PRIVATE ../cluster/processes.cpp)
+target_include_directories(actor_jobs_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+
+iskra_add_program(idle_actors idle_actors.cpp)
+target_link_libraries(idle_actors PRIVATE iskra::iskra)
+add_test(NAME idle_actors COMMAND idle_actors 5000)
+
+if(ISKRA_BUILD_EXAMPLES)
+  foreach(example IN ITEMS bank parameter_server)
+    foreach(master IN ITEMS "local[2]" "local-cluster[3,1,512]")
+      string(REGEX REPLACE "\\[.*" "" kind "${master}")
+      add_test(NAME example.${example}.${kind} COMMAND iskra-submit --master "${master}" $<TARGET_FILE:${example}>)
+      set_tests_properties(example.${example}.${kind} PROPERTIES LABELS example TIMEOUT 600)
+    endforeach()
+  endforeach()
+endif()
