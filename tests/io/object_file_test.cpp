@@ -120,6 +120,7 @@ TEST_CASE_FIXTURE(LocalContext,
 
   save();
   check_fails(ErrorKind::corrupt, {root.write("out/part-00001 copy", root.read("out/part-00001"))}, count);
+  context.remove(root / "out/part-00001 copy");
   save();
   check_fails(ErrorKind::job_failed,
               {root.write("out/part-00002", root.read("out/part-00001")), "part 1 of 3"}, count);

@@ -237,6 +237,23 @@ TEST_CASE_FIXTURE(Saving, "resuming keeps the partitions of the same save only")
   }
 }
 
+TEST_CASE_FIXTURE(Saving, "a file that is named almost like a part is not replaced") {
+  for (const char* name : {"part-1", "part-1.csv", "part-2-outline.md", "part-00000.bak", "part-00000 (copy)",
+                           "part-00000.csv.orig", "part-000001"}) {
+    root.write(concat("out/", name), "mine");
+    check_fails(ErrorKind::already_exists, {name}, [&] { save(SaveMode::replace, 1, "new"); });
+    CHECK(output() == Contents{{name, "mine"}});
+    disk.remove(root / "out");
+  }
+}
+
+TEST_CASE_FIXTURE(Saving, "the parts of every format and compression are replaced") {
+  for (const char* name : {"part-00001.gz", "part-00002.csv", "part-00003.jsonl.zst", "part-123456.csv.bz2"})
+    root.write(concat("out/", name), "old");
+  save(SaveMode::replace, 1, "new");
+  CHECK(output() == finished(1, "new"));
+}
+
 TEST_CASE_FIXTURE(Saving, "what no save wrote is never replaced") {
   root.write("out/thesis.tex", "mine");
   root.write("out/part-00000", "old");

@@ -21,9 +21,18 @@ constexpr std::string_view withdrawn_name = "run-withdrawn";  // New parts taken
 
 constexpr int max_removal_attempts = 8;
 
+/// Exactly the names that a save gives, since a replacement deletes them. "part-1.pdf" is someone's file.
+bool is_part_name(std::string_view name) {
+  const auto number = part_number(name);
+  if (!number || !name.starts_with(part_name(*number))) return false;
+  name.remove_suffix(suffix_of(compression_of(name)).size());
+  name.remove_prefix(part_name(*number).size());
+  return name.empty() || name == ".csv" || name == ".jsonl";
+}
+
 bool is_output_name(std::string_view name) {
   if (name.starts_with('.') && name.ends_with(".crc")) name = name.substr(1, name.size() - 5);
-  return name == success_name || part_number(name).has_value();
+  return name == success_name || is_part_name(name);
 }
 
 /// The checksums go first, so that a part is never without them.
@@ -41,6 +50,7 @@ OutputCommitter::OutputCommitter(FileSystem& files, OutputPlan plan)
       staging_{in_temporary(concat(run_prefix, plan_.unique_id)), plan_.options.compression,
                plan_.has_checksums},
       parts_(static_cast<std::size_t>(plan_.partitions)) {
+  invariant(is_part_name(final_name(0)), "a save can tell its own parts from other files");
   claim();
   if (is_finished_) return;
   try {
