@@ -60,6 +60,10 @@ void run(iskra::Context& context) {
       {"tiny_jobs", bench::tiny_jobs},
       {"many_tasks", bench::many_tasks},
       {"start", bench::start},
+      {"send_local", bench::send_local},
+      {"ask_local", bench::ask_local},
+      {"send_remote", bench::send_remote},
+      {"ask_remote", bench::ask_remote},
   };
   if (names.empty() ||
       !std::ranges::all_of(names, [&](const std::string& name) { return workloads.contains(name); })) {
@@ -73,4 +77,7 @@ void run(iskra::Context& context) {
 
 }  // namespace
 
-int main(int argc, char** argv) { return iskra::run(argc, argv, run); }
+int main(int argc, char** argv) {
+  bench::serve_if_counter();
+  return iskra::run(argc, argv, run);
+}

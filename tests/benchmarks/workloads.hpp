@@ -34,6 +34,14 @@ std::string tiny_jobs(iskra::Context& context);
 std::string many_tasks(iskra::Context& context);
 std::string start(iskra::Context& context);
 
+std::string send_local(iskra::Context& context);
+std::string ask_local(iskra::Context& context);
+std::string send_remote(iskra::Context& context);
+std::string ask_remote(iskra::Context& context);
+
+/// In the process that the remote workloads start, holds their counter and never returns.
+void serve_if_counter();
+
 /// Writes the word count's standard input.
 void write_text(const std::string& path);
 

@@ -3,7 +3,7 @@ option(ISKRA_FUZZ "Build the libFuzzer program `fuzz`; the preset of that name s
 file(GLOB targets CONFIGURE_DEPENDS *_target.cpp)
 add_library(fuzz_targets OBJECT ${targets})
 target_link_libraries(fuzz_targets PUBLIC iskra_runtime test_support)
-target_compile_options(fuzz_targets PRIVATE -O0)
+target_compile_options(fuzz_targets PRIVATE $<$<NOT:$<BOOL:${ISKRA_FUZZ}>>:-O0>)
 iskra_warnings(fuzz_targets)
 
 iskra_add_suite(fuzz fuzz_targets)

@@ -121,6 +121,7 @@ TEST_CASE("when_all keeps the order of its futures, and fails with the first err
   std::vector<Promise<int>> promises(3);
   const auto futures = [&] {
     std::vector<Future<int>> all;
+    all.reserve(promises.size());
     for (Promise<int>& promise : promises) all.push_back((promise = {}).future());
     return all;
   };
