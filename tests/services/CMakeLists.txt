@@ -4,4 +4,4 @@ endif()
 
 iskra_add_suite(services iskra::iskra)
 target_include_directories(services_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples)
-add_dependencies(services_tests replicated_store)
+add_dependencies(services_tests iskra-submit ping_pong replicated_store)
