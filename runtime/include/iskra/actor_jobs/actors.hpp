@@ -6,6 +6,7 @@
 #include <concepts>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -36,9 +37,10 @@ class Actors {
     return typed<E>(start(detail::ship_actor<E>(std::move(options), 0, std::move(arguments)...)));
   }
 
-  template <Endpoint E, std::copy_constructible... Arguments>
-  Spawned<RpcEndpointRef<E>> spawn(std::string name, Arguments... arguments) const {
-    return spawn<E>(SpawnOptions{.name = std::move(name)}, std::move(arguments)...);
+  // The name's type is deduced because g++ would also try to make a string of braced options.
+  template <Endpoint E, std::convertible_to<std::string_view> Name, std::copy_constructible... Arguments>
+  Spawned<RpcEndpointRef<E>> spawn(const Name& name, Arguments... arguments) const {
+    return spawn<E>(SpawnOptions{.name = std::string(name)}, std::move(arguments)...);
   }
 
   /// From the driver only. The arguments stay there, so they may be RDDs, or `std::ref(context)`.

@@ -66,11 +66,10 @@ class Application {
     return actors<Spawner>().template spawn<E>(options, std::move(arguments)...).get("an actor to start");
   }
 
-  template <class E, std::copy_constructible... Arguments, std::same_as<Actors> Spawner = Actors>
-  auto spawn(std::string name, Arguments... arguments) const {
-    return actors<Spawner>()
-        .template spawn<E>(std::move(name), std::move(arguments)...)
-        .get("an actor to start");
+  template <class E, std::convertible_to<std::string_view> Name, std::copy_constructible... Arguments,
+            std::same_as<Actors> Spawner = Actors>
+  auto spawn(const Name& name, Arguments... arguments) const {
+    return actors<Spawner>().template spawn<E>(name, std::move(arguments)...).get("an actor to start");
   }
 
   /// Pools, sharded groups, look-up by name, watching and stopping.
