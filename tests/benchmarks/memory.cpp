@@ -123,9 +123,19 @@ Measurement measure(std::string_view workload, Number mib, Number budget_mib) {
           static_cast<double>(usage.ru_maxrss) / 1024};
 }
 
+/// The best time and the worst peak. One run mostly measures whether the kernel had pages at hand.
+Measurement measure_thrice(std::string_view workload, Number mib, Number budget_mib) {
+  Measurement all = measure(workload, mib, budget_mib);
+  for (int again = 0; again < 2; ++again) {
+    const Measurement next = measure(workload, mib, budget_mib);
+    all = {std::min(all.seconds, next.seconds), std::max(all.peak_mib, next.peak_mib)};
+  }
+  return all;
+}
+
 bool meets_targets(std::string_view workload, Number budget_mib) {
-  const Measurement small = measure(workload, small_mib, budget_mib);
-  const Measurement large = measure(workload, 10 * small_mib, budget_mib);
+  const Measurement small = measure_thrice(workload, small_mib, budget_mib);
+  const Measurement large = measure_thrice(workload, 10 * small_mib, budget_mib);
   const double peak_mib = std::max(small.peak_mib, large.peak_mib);
   const double memory_ratio = peak_mib / static_cast<double>(budget_mib);
   const double time_ratio = large.seconds / small.seconds;
