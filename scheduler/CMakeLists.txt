@@ -1,4 +1,3 @@
-find_package(EXPAT REQUIRED)
 
 iskra_add_layer(scheduler)
 target_link_libraries(iskra_scheduler PUBLIC iskra_rpc PRIVATE EXPAT::EXPAT)
