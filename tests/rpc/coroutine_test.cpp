@@ -35,7 +35,8 @@ struct Awaiting : RpcEndpoint {
 
   Future<std::string> repeat(RpcEndpointRef<Recorder> adviser, std::string text) {
     auto first = adviser.ask(Echo{text});
-    const Echo again{co_await first};
+    const std::string answer = co_await first;
+    const Echo again{answer};
     co_return text + co_await adviser.ask(again);
   }
 
