@@ -86,8 +86,8 @@ void RunningTask::compute(TaskSuccess& success) {
   const StagePlan& plan = set_->plan();
   metrics_.deserialize_time = node.now() - start;
   // The stage's id would not do: a later job rebuilds lost output under a new one.
-  random_ = Random(executor_.seed, static_cast<std::uint64_t>(set_->last_rdd()) << 32 |
-                                       static_cast<std::uint64_t>(description_.partition));
+  // The complement keeps an action's draws apart from those of its RDD.
+  random_ = random_of(~set_->last_rdd(), description_.partition);
   std::visit([&success](auto&& output) { success.result = std::forward<decltype(output)>(output); },
              plan.run(*this));
 }

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "executor/running_task.hpp"
 #include "rdd/recipes.hpp"
 
 namespace iskra {
@@ -42,7 +43,8 @@ void StagePlan::add_step(const Lineage& rdds) {
   const auto earlier = std::span(rdds).first(rdds_.size());
   const RddDescription& rdd = rdds[rdds_.size()];
   const auto recipe = decode<RddRecipe>(rdd.computation);
-  Step step{.partitions = rdd.partitions,
+  Step step{.id = rdd.id,
+            .partitions = rdd.partitions,
             .computation = receive_object<Computation>(recipe.computation),
             .cache = rdd.cache,
             .storage = rdd.storage,
@@ -81,11 +83,12 @@ std::unique_ptr<AnyStream> StagePlan::open(std::size_t rdd, int partition, TaskC
                 concat("partition ", partition, " was asked of an RDD with ", step.partitions));
   }
   const Partition wanted(*this, rdd, partition, task);
-  if (!step.cache_format) return step.computation->open(wanted, step.poisons_batches);
+  const Random random = static_cast<RunningTask&>(task).random_of(step.id, partition);
+  if (!step.cache_format) return step.computation->open(wanted, random, step.poisons_batches);
 
   std::shared_ptr<const Block> block = task.blocks().find_cached(step.cache, partition, task);
   if (!block) {
-    block = step.cache_format->write(*step.computation->open(wanted, step.poisons_batches), task);
+    block = step.cache_format->write(*step.computation->open(wanted, random, step.poisons_batches), task);
     task.blocks().put_cached(step.cache, partition, block, step.storage);
   }
   return step.cache_format->read(std::move(block), task, step.poisons_batches);

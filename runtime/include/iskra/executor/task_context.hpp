@@ -56,8 +56,8 @@ class TaskContext {
   /// Runs `callback` when the task ends in any way, the latest added first. If it throws, the task fails.
   void on_completion(std::function<void()> callback);
 
-  /// A stream that depends on the application's seed, the stage's last RDD and the partition, so every
-  /// attempt draws the same numbers.
+  /// A stream that depends on the application's seed, and on the RDD and partition whose function calls this.
+  /// So every attempt and every job draws the same numbers there. An action has a stream of its own.
   Random& random() noexcept { return random_; }
 
   TaskMetrics& metrics() noexcept;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <iskra/base/random.hpp>
+#include <iskra/executor/task_context.hpp>
 #include <iskra/rdd/function_table.hpp>
 #include <iskra/rdd/node.hpp>
 #include <iskra/rdd/partition.hpp>
@@ -7,6 +9,7 @@
 #include <iskra/rdd/range_stream.hpp>
 
 #include <memory>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -16,7 +19,42 @@ namespace iskra::detail {
 class Computation {
  public:
   virtual ~Computation() = default;
-  virtual std::unique_ptr<AnyStream> open(const Partition& partition, bool poison) const = 0;
+
+  /// `random` is what TaskContext::random gives while this partition's records are computed.
+  virtual std::unique_ptr<AnyStream> open(const Partition& partition, Random random, bool poison) const = 0;
+};
+
+/// Makes `own` the task's generator while it lives.
+class RandomScope {
+ public:
+  RandomScope(TaskContext& task, Random& own) noexcept : current_(task.random()), own_(own) {
+    std::swap(current_, own_);
+  }
+  RandomScope(const RandomScope&) = delete;
+  RandomScope& operator=(const RandomScope&) = delete;
+  ~RandomScope() { std::swap(current_, own_); }
+
+ private:
+  Random& current_;
+  Random& own_;
+};
+
+/// Keeps an RDD's draws apart from those of its parents and children, which differ from job to job.
+template <class T>
+class OwnRandomStream final : public Stream<T> {
+ public:
+  OwnRandomStream(TaskContext& task, Random random, StreamPtr<T> source)
+      : task_(task), random_(random), source_(std::move(source)) {}
+
+  std::span<T> next() override {
+    const RandomScope scope(task_, random_);
+    return source_->next();
+  }
+
+ private:
+  TaskContext& task_;
+  Random random_;
+  StreamPtr<T> source_;
 };
 
 /// An encodable struct whose `compute(partition)` gives a stream, or a range, of that partition's records.
@@ -27,16 +65,18 @@ concept RddOperator = requires(const Operator& op, const Partition& partition) {
 
 template <class T, RddOperator Operator>
 struct ComputationOf final : Computation {
-  std::unique_ptr<AnyStream> open(const Partition& partition, bool poison) const override {
+  std::unique_ptr<AnyStream> open(const Partition& partition, Random random, bool poison) const override {
     StreamPtr<T> stream;
     if constexpr (std::is_convertible_v<decltype(state.compute(partition)), StreamPtr<T>>) {
+      const RandomScope scope(partition.task(), random);
       stream = state.compute(partition);
     } else {
       stream = range_stream<T>(partition.task(), partition, [this](const Partition& kept) -> decltype(auto) {
         return state.compute(kept);
       });
     }
-    return poisoned_if(poison, std::move(stream));
+    return poisoned_if(poison,
+                       StreamPtr<T>(new OwnRandomStream<T>(partition.task(), random, std::move(stream))));
   }
 
   Operator state;

@@ -41,6 +41,7 @@ class StagePlan {
   };
 
   struct Step {
+    RddId id = 0;
     int partitions = 0;
     std::vector<Input> inputs;
     std::shared_ptr<const Computation> computation;
