@@ -182,5 +182,20 @@ TEST_CASE("negative counts and depths are refused") {
               [&] { rdd.tree_aggregate(Number{0}, std::plus{}, std::plus{}, 0); });
 }
 
+struct Event {
+  bool operator<(const Event& other) const { return day < other.day; }
+
+  int day = 0;
+  int id = 0;
+};
+
+TEST_CASE("count_by_value loses no count where operator< ties distinct records") {
+  Context context(master("local[2]"));
+  const auto counts =
+      context.parallelize(std::vector<Event>{{1, 1}, {1, 2}, {1, 2}, {2, 3}}, 2).count_by_value();
+  CHECK(counts.at({1, 0}) == 3);
+  CHECK(counts.at({2, 0}) == 1);
+}
+
 }  // namespace
 }  // namespace iskra::test

@@ -227,9 +227,11 @@ class PairOperations<std::pair<K, V>> : public RddActions<std::pair<K, V>> {
   }
 
   KeyMap<Key, std::int64_t> count_by_key(CallSite site = CallSite::current()) const {
-    return map_values([](const V&) { return std::int64_t{1}; })
-        .reduce_by_key(std::plus{})
-        .collect_as_map(site);
+    const auto ones = map_values([](const V&) { return std::int64_t{1}; });
+    // A key's own operator< may tie distinct keys, whose counts must not be lost.
+    KeyMap<Key, std::int64_t> counts;
+    for (auto& [key, count] : ones.reduce_by_key(std::plus{}).collect(site)) counts[std::move(key)] += count;
+    return counts;
   }
 
   /// Of a key's values it keeps the last.
