@@ -79,7 +79,10 @@ class CombineTable {
     Cell<C>* const combiners = combiners_.data();
     for (std::size_t i = 0; i < records.size(); ++i) {
       if (ids_[i] == known) {
-        assign(combiners[known++].value, create(std::move(records[i].second)));
+        C& combiner = combiners[known++].value;
+        assign(combiner, create(std::move(records[i].second)));
+        // It may be far larger than its value, as a histogram is.
+        if constexpr (holds_heap<C>) heap_.note_input(0, heap_bytes(combiner));
       } else {
         fold_into(merge, combiners[ids_[i]].value, std::move(records[i].second));
       }
