@@ -1,6 +1,7 @@
 // Each misuse beside the form that its error recommends. MISUSE picks one; without it, the file compiles.
 #include <iskra/iskra.hpp>
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -88,5 +89,23 @@ void records(const Texts& texts) {
 #elif MISUSE == 0
   texts.map([](const std::string&) { return Entry{}; });
   texts.map(iskra::fn<tail>).flat_map([](auto text) { return iskra::words(text); });
+#endif
+}
+
+void totals(const iskra::Rdd<double>& prices, const iskra::Rdd<long>& counts) {
+  using Longs = std::vector<long>;
+  const auto extend = [](Longs& all, const Longs& more) { all.insert(all.end(), more.begin(), more.end()); };
+#if MISUSE == 19
+  prices.aggregate(0, std::plus{}, std::plus{});
+#elif MISUSE == 20
+  counts.aggregate(0, std::plus{}, std::plus{});
+#elif MISUSE == 21
+  counts.aggregate(
+      Longs(), [](Longs& all, long count) { return all.emplace_back(count); }, extend);
+#elif MISUSE == 0
+  prices.aggregate(0.0, std::plus{}, std::plus{});
+  counts.aggregate(0L, std::plus{}, std::plus{});
+  counts.aggregate(
+      Longs(), [](Longs& all, long count) { all.emplace_back(count); }, extend);
 #endif
 }

@@ -11,11 +11,28 @@
 
 namespace iskra::detail {
 
+/// Whether a total would lose a fraction or high bits of a result, or take it for a size. Sums of small
+/// integers are ints, which is no fault of their function.
+template <class Total, class Result>
+inline constexpr bool mangles_result = std::is_arithmetic_v<Result> &&
+                                       (!std::is_convertible_v<Result, Total> ||
+                                        (std::is_integral_v<Total> &&
+                                         (std::is_floating_point_v<Result> ||
+                                          (sizeof(Result) > sizeof(Total) && sizeof(Result) > sizeof(int)))));
+
+template <class Total, class Result>
+void set_total(Total& total, Result&& result) {
+  static_assert(!mangles_result<Total, std::remove_cvref_t<Result>>,
+                "give the total the type that its function returns: start from 0L or 0.0 rather than 0, "
+                "or return nothing");
+  assign(total, std::forward<Result>(result));
+}
+
 /// Folds `value` into `total`, by a function that returns the new total or one that changes it in place.
 template <class F, class Total, class Value>
 void fold_into(const F& function, Total& total, Value&& value) {
   if constexpr (!std::is_invocable_v<const F&, Total&, Value>) {
-    assign(total, function(std::move(total), std::forward<Value>(value)));
+    set_total(total, function(std::move(total), std::forward<Value>(value)));
   } else if constexpr (std::is_void_v<std::invoke_result_t<const F&, Total&, Value>>) {
     static_assert(!std::is_invocable_v<const F&, Total, Value>,
                   "a function that returns nothing must take the total by reference: [](auto& total, ...)");
@@ -23,11 +40,11 @@ void fold_into(const F& function, Total& total, Value&& value) {
   } else if constexpr (std::is_reference_v<std::invoke_result_t<const F&, Total&, Value>>) {
     // As std::max does. The result may be the total itself.
     const auto& result = function(total, std::forward<Value>(value));
-    if (static_cast<const void*>(std::addressof(result)) != std::addressof(total)) assign(total, result);
+    if (static_cast<const void*>(std::addressof(result)) != std::addressof(total)) set_total(total, result);
   } else if constexpr (std::is_invocable_v<const F&, Total, Value>) {
-    assign(total, function(std::move(total), std::forward<Value>(value)));
+    set_total(total, function(std::move(total), std::forward<Value>(value)));
   } else {
-    assign(total, function(total, std::forward<Value>(value)));
+    set_total(total, function(total, std::forward<Value>(value)));
   }
 }
 
