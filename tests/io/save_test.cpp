@@ -58,6 +58,13 @@ TEST_CASE_FIXTURE(LocalContext, "a failed job leaves no output, and does not har
   CHECK(context.text_file(root / "out").collect() == Strings{"old"});
 }
 
+TEST_CASE_FIXTURE(LocalContext, "an RDD of replaced output fails rather than read the start of the new") {
+  context.parallelize({"old"}, 1).save_as_text_file(root / "out");
+  const auto lines = context.text_file(root / "out");
+  context.parallelize({"longer", "and more"}, 1).save_as_text_file(root / "out", {SaveMode::replace});
+  check_fails(ErrorKind::job_failed, {root / "out/part-00000", "saved again"}, [&] { lines.collect(); });
+}
+
 TEST_CASE_FIXTURE(LocalContext, "a save may replace its own input") {
   context.parallelize(letters, 4).save_as_text_file(root / "out");
   context.text_file(root / "out")

@@ -10,6 +10,7 @@
 #include "io/bzip2_blocks.hpp"
 #include "io/checksums.hpp"
 #include "io/compression.hpp"
+#include "io/names.hpp"
 #include "iskra/base/error.hpp"
 
 namespace iskra::detail {
@@ -31,7 +32,12 @@ std::string read_head(ByteSource& source) {
 class ListedFile final : public ReadableFile {
  public:
   ListedFile(FileSystem& files, const FileSplit& split)
-      : file_(open_checked(files, split.path)), path_(split.path), size_(split.file_size) {}
+      : file_(open_checked(files, split.path)), path_(split.path), size_(split.file_size) {
+    // Nobody appends to a part that has checksums, so its start is no longer what was listed.
+    if (file_->size() > size_ && files.status(checksum_path(path_))) {
+      throw Error(ErrorKind::corrupt, fmt::format("{} was saved again after this RDD had listed it", path_));
+    }
+  }
 
   std::uint64_t size() const override { return size_; }
 
