@@ -75,6 +75,14 @@ void JobScheduler::submit_attempt(Stage& stage) {
     return abort_stage(stage, concat("stage ", stage.id, " has been attempted ", stage.attempts,
                                      " times, the limit of spark.stage.maxAttempts"));
   }
+  // Stages whose tasks crash executors can wipe each other's finished output for ever, with no fetch failure.
+  if (stage.attempts >=
+      std::max(settings_.task_max_uncharged_failures, settings_.stage_max_consecutive_attempts)) {
+    return abort_stage(
+        stage,
+        concat("stage ", stage.id, " has run ", stage.attempts,
+               " times since output keeps being lost, the limit of spark.iskra.task.maxUnchargedFailures"));
+  }
   if (stage.shuffle && provenance_.is_indeterminate(*stage.shuffle)) {
     // The rollback may fail jobs, this stage's among them, so the stage is looked at anew.
     enqueue(stage);
