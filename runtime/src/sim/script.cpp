@@ -89,7 +89,7 @@ void Script::add_random_faults(const FaultMix& mix) {
     };
     if (mix.within_messages > 0 && (mix.within == Duration::zero() || random.chance(0.7))) {
       const int nth = 1 + static_cast<int>(random.below(static_cast<std::uint64_t>(mix.within_messages)));
-      gate_.add({any_message(), nth, random.chance(0.5), reaction});
+      gate_.add({mix.messages, nth, random.chance(0.5), reaction});
     } else {
       const auto window = static_cast<std::uint64_t>(mix.within / microseconds(1));
       run_at(cluster_.elapsed() + microseconds(random.below(window + 1)), [reaction] { reaction({}, {}); });
@@ -123,6 +123,10 @@ void Script::strike(int number, Kind kind, const FaultMix& mix, Random random, c
     std::erase(nodes, fault.node);
     if (nodes.empty()) return;
     fault.other = random.chance(0.3) ? fault::everyone : pick(random, nodes);
+    if (mix.messages.type != nullptr && sender != receiver && !involved.empty()) {
+      fault.node = pick(random, involved);
+      fault.other = fault.node == sender ? receiver : sender;
+    }
     const bool is_one_way = kind == Kind::block || kind == Kind::delay;
     if (is_one_way && fault.other != fault::everyone && random.chance(0.5))
       std::swap(fault.node, fault.other);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iskra/base/time.hpp>
+#include <iskra/sim/pattern.hpp>
 
 #include <cstdint>
 #include <string>
@@ -112,6 +113,8 @@ struct FaultMix {
   int within_messages = 100;                         ///< The others do at one of this many next messages.
   Duration longest = std::chrono::seconds(10);   ///< Durations spread evenly over its orders of magnitude.
   std::vector<std::string> spared = {"driver"};  ///< These may only be the far end of a link.
+  /// Only these messages count. If it names a type, a fault of a link strikes the one that the message took.
+  MessagePattern messages;
 };
 
 /// A fault of a FaultMix that has struck.
