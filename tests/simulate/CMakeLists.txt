@@ -9,3 +9,5 @@ target_link_libraries(simulate PRIVATE iskra_random_jobs)
 
 add_test(NAME simulate_seeds COMMAND simulate 0 100)
 set_tests_properties(simulate_seeds PROPERTIES TIMEOUT 600)
+
+iskra_add_suite(simulate iskra_random_jobs)

@@ -1,6 +1,7 @@
 // Bugs that `simulate` found, each cut down to the events that matter.
 #include <doctest/doctest.h>
 
+#include <iskra/actors/seeded_loop.hpp>
 #include <iskra/actors/this_thread.hpp>
 #include <iskra/iskra.hpp>
 #include <iskra/scheduler/driver_messages.hpp>
@@ -47,6 +48,27 @@ TEST_CASE("a killed task that asks for a removed shuffle leaves no locations beh
   CHECK(error_of(job).find("enough") != std::string::npos);
   cluster.expect(message<GetMapOutputStatuses>());
   CHECK(left_overs(cluster) == "");
+}
+
+TEST_CASE("two stages whose crashes wipe each other's output do not run for ever") {
+  Simulation cluster{{.executors = 1, .conf = {{"spark.iskra.task.maxUnchargedFailures", "10"}}}};
+  auto job = cluster.start([](Context& context) {
+    const auto fragile = context.range(0, 4, 1, 1).map([](std::int64_t number) {
+      if (TaskContext::current().attempt() == 0) crash_process();
+      return number;
+    });
+    fragile.repartition(1).union_with(fragile.repartition(1)).count();
+  });
+  CHECK(error_of(job).find("spark.iskra.task.maxUnchargedFailures") != std::string::npos);
+  CHECK(left_overs(cluster) == "");
+}
+
+TEST_CASE("take_sample does not pick from another run of an indeterminate stage than it counted") {
+  Simulation cluster{{.executors = 1}};
+  cluster.before(2, message<JobSubmitted>(), fault::crash("executor-0"));
+  auto job =
+      cluster.start([](Context& context) { context.range(20).repartition(2).repartition(2).take_sample(5); });
+  CHECK(error_of(job).find("has been recomputed since") != std::string::npos);
 }
 
 }  // namespace

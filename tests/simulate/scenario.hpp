@@ -51,8 +51,9 @@ struct Step {
   Operation operation = Operation::parallelize;
   int input = -1;  ///< An earlier step.
   int other = -1;
-  int partitions = 0;     ///< 0 leaves the choice to Iskra, where it has one.
-  std::int64_t size = 0;  ///< The records of a source, the attempts that fail, or milliseconds to dawdle.
+  int partitions = 0;  ///< 0 leaves the choice to Iskra, where it has one.
+  std::int64_t size =
+      0;  ///< The records of a source, the attempts that fail, or the most milliseconds to dawdle.
   std::int64_t keys = 1;  ///< New keys lie below this.
   std::uint64_t salt = 0;
   bool variant = false;  ///< The operation's other form: descending, with replacement, and so on.

@@ -1,6 +1,6 @@
 #include "checks/history.hpp"
 
-#include <iskra/scheduler/job.hpp>
+#include <iskra/scheduler/driver_messages.hpp>
 
 #include <algorithm>
 #include <span>
@@ -15,6 +15,8 @@ using iskra::DrawnFault;
 using iskra::ErrorKind;
 using Kind = iskra::Fault::Kind;
 namespace event = iskra::event;
+
+constexpr const char* uncharged_limit = "spark.iskra.task.maxUnchargedFailures";
 
 bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
@@ -86,6 +88,7 @@ class RetryRule {
  private:
   bool allows_job_failure(std::string_view text) const {
     if (has(text, "spark.stage.maxConsecutiveAttempts")) return may_exhaust_stage();
+    if (has(text, uncharged_limit)) return blows_ >= conf_.get_int(uncharged_limit) - 1;
     if (has(text, "checkpoint the indeterminate RDD")) return may_refuse_rollback();
     if (has(text, "spark.executor.maxNumFailures")) return may_run_out_of_executors();
     if (has(text, "spark.excludeOnFailure")) return may_exclude();
@@ -129,6 +132,29 @@ bool is_touched_by_fault(const iskra::Simulation& cluster, const std::string& no
   });
 }
 
+/// The retry rule must hold for any limits, and not only for those that the seed drew.
+void check_failure_counts(const History& history, const iskra::Simulation& cluster,
+                          const Scenario& scenario) {
+  constexpr const char* check = "there were more failures than blows";
+  const Ending all{.faults = cluster.drawn_faults().size(),
+                   .lost_executors = cluster.trace().count<iskra::ExecutorLost>()};
+  const std::int64_t blows = RetryRule(all, cluster).blows();
+  for (const auto& [stage, failures] : history.stage_failures)
+    require(failures <= blows, check, "stage ", stage, " failed ", failures, " times for ", blows);
+  std::int64_t planned = 0;
+  for (const Round& round : scenario.rounds) {
+    if (std::ranges::count(round.actions, Verb::commit, &Action::verb) > 0) planned = 1;
+  }
+  for (const Step& step : scenario.steps) {
+    if (step.is_damaged) return;
+    if (step.operation == Operation::fail) planned = std::max(planned, step.size);
+  }
+  for (const auto& [task, failures] : history.task_failures) {
+    require(failures <= blows + planned, check, "a task of stage ", std::get<0>(task), " failed ", failures,
+            " times for ", blows + planned);
+  }
+}
+
 }  // namespace
 
 void History::on_event(const iskra::ListenerEvent& heard) {
@@ -147,12 +173,17 @@ void History::on_event(const iskra::ListenerEvent& heard) {
                             std::holds_alternative<iskra::FetchFailure>(end->reason) ||
                             std::holds_alternative<iskra::TaskResultLost>(end->reason);
     if (has_failed) failed_tasks.push_back(*end);
+    const auto* lost = std::get_if<iskra::ExecutorLostFailure>(&end->reason);
+    if (lost != nullptr ? lost->charged
+                        : has_failed && !std::holds_alternative<iskra::FetchFailure>(end->reason))
+      ++task_failures[{end->task.stage, end->task.stage_attempt, end->task.partition}];
   } else if (const auto* job = std::get_if<event::JobStart>(&heard.what)) {
     expect(running_jobs.insert(job->job).second, "a second start of job ", job->job);
   } else if (const auto* ended = std::get_if<event::JobEnd>(&heard.what)) {
     expect(running_jobs.erase(ended->job) == 1, "a second end of job ", ended->job);
   } else if (const auto* recovery = std::get_if<event::Recovery>(&heard.what)) {
     ++tally.recoveries.at(static_cast<std::size_t>(recovery->path));
+    if (recovery->path == iskra::RecoveryPath::fetch_failure) ++stage_failures[recovery->stage.value_or(-1)];
     if (recovery->path == iskra::RecoveryPath::executor_lost)
       lost_executors.push_back({recovery->executor, recovery->detail});
   } else if (const auto* dropped = std::get_if<event::EventsDropped>(&heard.what)) {
@@ -195,6 +226,7 @@ void check_history(const History& history, const iskra::Simulation& cluster, con
   for (const std::string& complaint : history.complaints) require(false, once, complaint);
   for (const iskra::JobId job : history.running_jobs) require(false, once, "job ", job, " never ended");
 
+  check_failure_counts(history, cluster, scenario);
   for (const event::ExecutorRemoved& lost : history.lost_executors) {
     const bool is_policy = has(lost.reason, "spark.task.reaper.killTimeout") ||
                            has(lost.reason, "it was excluded") || has(lost.reason, "barred for a task");

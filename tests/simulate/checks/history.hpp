@@ -4,8 +4,10 @@
 #include <iskra/sim/simulation.hpp>
 
 #include <exception>
+#include <map>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "harness.hpp"
@@ -27,6 +29,9 @@ struct History final : iskra::Listener {
   std::set<iskra::TaskId> running_tasks;
   std::set<iskra::TaskId> succeeded_tasks;
   std::set<iskra::JobId> running_jobs;
+  std::map<iskra::StageId, std::int64_t> stage_failures;
+  std::map<std::tuple<iskra::StageId, int, int>, std::int64_t>
+      task_failures;  ///< By stage, attempt and partition.
   std::vector<std::string> complaints;
 };
 
@@ -48,7 +53,7 @@ struct Ending {
 /// Counts the ending in the history's tally.
 void check_ending(const Ending& ending, History& history, const iskra::Simulation& cluster);
 
-/// Each job and task ended once, and no task failed and no executor went without a cause.
+/// Each job and task ended once, and no task or stage failed and no executor went without a cause.
 void check_history(const History& history, const iskra::Simulation& cluster, const Scenario& scenario);
 
 /// No executor ran more tasks than its cores allow, and no two tasks held the right to commit one partition.

@@ -1,6 +1,7 @@
 #include "draw/cluster.hpp"
 
 #include <iskra/base/text.hpp>
+#include <iskra/storage/block_messages.hpp>
 
 #include <algorithm>
 #include <string>
@@ -83,12 +84,22 @@ class Settings {
     maybe(0.1, "spark.hadoop.fs.local.block.size", {"4k", "64k"});
   }
 
+  void storm() {
+    maybe(0.9, "spark.task.maxFailures", {"12"});
+    maybe(0.9, "spark.stage.maxConsecutiveAttempts", {"12"});
+    maybe(0.8, "spark.shuffle.io.maxRetries", {"0"});
+    maybe(1, "spark.locality.wait", {"0ms", "100ms"});
+    maybe(1, "spark.speculation.interval", {"100ms"});
+  }
+
  private:
   Dice& dice_;
   iskra::Conf& conf_;
 };
 
 }  // namespace
+
+bool is_stormy(std::uint64_t seed) { return Dice(seed, 1002).chance(0.3); }
 
 iskra::SimulationOptions draw_cluster(std::uint64_t seed) {
   Dice dice(seed, 1000);
@@ -109,6 +120,12 @@ iskra::SimulationOptions draw_cluster(std::uint64_t seed) {
   settings.speculation();
   settings.exclusion();
   settings.storage();
+  if (is_stormy(seed)) {
+    cluster.executors = dice.between(2, 4);
+    cluster.hosts = 0;
+    cluster.task_time = dice.one_of({100ms, 500ms, 1000ms});
+    settings.storm();
+  }
   return cluster;
 }
 
@@ -129,9 +146,25 @@ std::vector<iskra::FaultMix> draw_faults(Dice& dice, int tasks, const iskra::Sim
     mix.kinds = std::move(kinds);
     mixes.push_back(mix);
   };
-  add(0.6, 4, {});
-  add(0.5, 3, {Kind::crash, Kind::drop_connections, Kind::corrupt_file});
+  add(0.5, 4, {});
+  add(0.35, 3, {Kind::crash, Kind::drop_connections, Kind::corrupt_file});
   add(0.03, 12, {});
+  const auto add_at = [&](double chance, int most, iskra::MessagePattern messages, std::vector<Kind> kinds) {
+    if (!dice.chance(chance)) return;
+    mixes.push_back({.most_faults = most,
+                     .kinds = std::move(kinds),
+                     .within = {},
+                     .within_messages = 1 + tasks / dice.between(1, 3),
+                     .longest = mix.longest,
+                     .messages = std::move(messages)});
+  };
+  add_at(is_stormy(cluster.seed) ? 0.9 : 0.15, 4, iskra::message<iskra::FetchBlocks>(),
+         {Kind::drop_connections});
+  add_at(0.2, 2, iskra::message<iskra::FetchBlocks>(),
+         {Kind::crash, Kind::partition, Kind::pause, Kind::fail_disk});
+  add_at(0.15, 2, iskra::message<iskra::StatusUpdate>(), {Kind::crash, Kind::delay, Kind::block});
+  add_at(0.2, 2, iskra::message<iskra::AskPermissionToCommitOutput>(),
+         {Kind::crash, Kind::pause, Kind::partition});
   mix.spared.clear();
   add(cluster.executors == 0 ? 0.7 : 0.08, 2,
       {Kind::pause, Kind::slow_down, Kind::fail_disk, Kind::fill_disk, Kind::corrupt_file});

@@ -10,6 +10,10 @@
 // What a seed draws whatever kind of job it runs.
 namespace simulate {
 
+/// Whether the seed aims at overlapping attempts of a stage, which an even mix hardly reaches: its tasks
+/// outlast a resubmission, its limits are generous, and its fetches fail while the executors live on.
+bool is_stormy(std::uint64_t seed);
+
 iskra::SimulationOptions draw_cluster(std::uint64_t seed);
 
 /// About how long that many tasks take there without faults.

@@ -16,7 +16,8 @@ constexpr std::size_t most_partitions = 16;
 
 class JobDrawer {
  public:
-  explicit JobDrawer(std::uint64_t seed) : dice_(seed, 1001), scenario_{.cluster = draw_cluster(seed)} {
+  explicit JobDrawer(std::uint64_t seed)
+      : is_stormy_(is_stormy(seed)), dice_(seed, 1001), scenario_{.cluster = draw_cluster(seed)} {
     // Large data is slow, and only a small budget makes it interesting.
     const bool is_large = scenario_.cluster.conf.contains("spark.executor.memory") && dice_.chance(0.04);
     source_rows_ = is_large ? 12'000 : dice_.one_of({20, 60, 200, 600});
@@ -26,12 +27,13 @@ class JobDrawer {
                                               : dice_.one_of({scatter, scatter, sample, repartition, jumble,
                                                               fail, dawdle, hog_memory, zip_with_index}));
     }
+    if (is_stormy_ && dice_.chance(0.5)) favourites_.push_back(scatter);
     cache_chance_ = dice_.one_of({0.0, 0.15, 0.5});
   }
 
   Scenario draw() && {
     add(draw_source());
-    for (int left = dice_.between(1, 7); left > 0; --left)
+    for (int left = dice_.between(1, is_stormy_ ? 4 : 7); left > 0; --left)
       add(dice_.chance(0.1) ? draw_source() : draw_step());
     for (int left = dice_.one_of({1, 1, 2, 2, 3}); left > 0; --left)
       scenario_.rounds.push_back(draw_round(left == 1));
@@ -50,6 +52,7 @@ class JobDrawer {
 
   Step draw_common(Operation operation) {
     Step step{.operation = operation, .partitions = dice_.one_of({1, 2, 2, 3, 3, 4, 5, 8})};
+    if (is_stormy_) step.partitions = dice_.between(3, 8);
     step.keys = dice_.magnitude(2 * source_rows_);
     step.salt = dice_();
     step.variant = dice_.chance(0.4);
@@ -128,6 +131,7 @@ class JobDrawer {
                               ? between(Verb::collect, Verb::save)
                               : dice_.one_of({Verb::collect, Verb::collect, Verb::save, Verb::save,
                                               Verb::for_each_partition, Verb::commit})};
+    if (is_stormy_ && dice_.chance(0.4)) action.verb = between(Verb::for_each_partition, Verb::commit);
     action.step = recent_step();
     action.size = dice_.magnitude(source_rows_) - 1;
     action.salt = dice_();
@@ -161,6 +165,7 @@ class JobDrawer {
     return interruption;
   }
 
+  bool is_stormy_;
   Dice dice_;
   Scenario scenario_;
   std::vector<Expected> model_;

@@ -1,7 +1,7 @@
 // The actions that leave something behind: totals in accumulators, and files.
 #include <iskra/actors/this_thread.hpp>
 
-#include <algorithm>
+#include <stdexcept>
 
 #include "checks/answers.hpp"
 #include "checks/history.hpp"
@@ -11,12 +11,20 @@
 namespace simulate {
 namespace {
 
+/// A partition succeeds twice only if a task of a failed stage attempt outlasts its successor, and another
+/// task outlasts both.
+void linger_sometimes(const iskra::TaskContext& task) {
+  if (mix(task.task_id(), 3, 5) >= 2) return;
+  for (int left = 12 * (task.stage_attempt() + 1); left > 0; --left) iskra::this_thread::take_time();
+}
+
 /// The file is all that tells of a task that got the right and then failed, or was killed.
 void commit_slowly(iskra::TaskContext& task) {
   task.require_commit();
   task.files().write_file(iskra::join_path(committers_directory, std::to_string(task.task_id())), "");
   iskra::this_thread::take_time();
-  iskra::this_thread::take_time();
+  linger_sometimes(task);
+  if (task.attempt() == 0 && mix(task.task_id(), 4, 3) == 0) throw std::runtime_error(planned_failure);
 }
 
 void write_output(iskra::FileSystem& files, const std::string& directory, const Expected& content) {
@@ -61,7 +69,8 @@ void Program::count_visits(iskra::Context& context, const RowRdd& rdd, const Act
         [seen, tasks, commits = Number{action.verb == Verb::commit}](iskra::Records<Row>& records) {
           tasks.add(1);
           for (const Row& row : records) seen.add(row);
-          if (commits != 0) commit_slowly(iskra::TaskContext::current());
+          iskra::TaskContext& task = iskra::TaskContext::current();
+          commits != 0 ? commit_slowly(task) : linger_sometimes(task);
         });
   };
   run_then_check(visit, [=, this, partitions = is_by_record ? 0 : rdd.num_partitions()](bool has_succeeded) {

@@ -42,14 +42,14 @@ struct Trouble {
     append(rows, records);
     if (operation == jumble)
       iskra::Random(static_cast<std::uint64_t>(task.task_id())).shuffle(rows.begin(), rows.end());
-    // Trouble comes halfway, so that whoever reads has begun to.
-    const std::size_t half = rows.size() / 2;
-    for (std::size_t index = 0; index < half; ++index) co_yield rows[index];
+    // Trouble comes before, amid or after the records.
+    const std::size_t sound = rows.size() * static_cast<std::size_t>(salt % 3) / 2;
+    for (std::size_t index = 0; index < sound; ++index) co_yield rows[index];
     if (operation == fail && is_chosen && task.attempt() < size) throw std::runtime_error(planned_failure);
     if (operation == crash && is_chosen && task.attempt() < size) iskra::crash_process();
     if (operation == dawdle && is_chosen && task.attempt() == 0)
-      iskra::this_thread::sleep_for(std::chrono::milliseconds(size));
-    for (std::size_t index = half; index < rows.size(); ++index) co_yield rows[index];
+      iskra::this_thread::sleep_for(std::chrono::milliseconds(mix(salt, task.task_id(), size)));
+    for (std::size_t index = sound; index < rows.size(); ++index) co_yield rows[index];
   }
 
   /// Blocks go to disk, and operators spill, however few the records are.

@@ -1,5 +1,8 @@
 // A scenario from start to end.
 #include <iskra/actors/this_thread.hpp>
+#include <iskra/scheduler/driver_messages.hpp>
+
+#include <algorithm>
 
 #include "checks/history.hpp"
 #include "checks/require.hpp"
@@ -56,6 +59,7 @@ class Run : public std::enable_shared_from_this<Run> {
       start([this](Context&) { program_.check_again(); }).get();
       const bool has_checkpoints = !cluster_.files("driver").list(checkpoint_directory).empty();
       require(!has_checkpoints || has_disk_fault(cluster_, "driver"), left_over, "a checkpoint");
+      cluster_.run_for(std::chrono::microseconds(1));
       require(history_->running_tasks.empty(), left_over, "a task that listeners have not seen end");
       cluster_.stop();
     }
@@ -80,10 +84,11 @@ class Run : public std::enable_shared_from_this<Run> {
   Ending plan_ending(const Action& action, const std::optional<Interruption>& interruption,
                      int position) const {
     const Expected& expected = program_.expected(action.step);
-    Ending ending{.name = concat(name_of(action.verb), " of #", action.step),
-                  .planned_failures = expected.planned_failures,
-                  .is_indeterminate = expected.is_indeterminate,
-                  .reads_damaged_file = expected.reads_damaged_file};
+    Ending ending{
+        .name = concat(name_of(action.verb), " of #", action.step),
+        .planned_failures = std::max(expected.planned_failures, action.verb == Verb::commit ? 1 : 0),
+        .is_indeterminate = expected.is_indeterminate,
+        .reads_damaged_file = expected.reads_damaged_file};
     if (!interruption) return ending;
     const bool is_of_group =
         interruption->kind == Kind::group || interruption->kind == Kind::group_and_future_jobs;
@@ -104,7 +109,8 @@ class Run : public std::enable_shared_from_this<Run> {
     // Listeners hear of things a moment after callers do.
     if (!is_stopped_) iskra::this_thread::sleep_for(std::chrono::microseconds(1));
     ending.faults = cluster_.drawn_faults().size();
-    ending.lost_executors = history_->lost_executors.size();
+    // Listeners hear of a loss only once its reason is known.
+    ending.lost_executors = cluster_.trace().count<iskra::ExecutorLost>();
     ending.any_task_failed = !history_->failed_tasks.empty();
     endings_.push_back(std::move(ending));
   }
