@@ -4,6 +4,7 @@
 #include <iskra/scheduler/lineage.hpp>
 
 #include <map>
+#include <memory>
 #include <set>
 #include <span>
 #include <vector>
@@ -18,12 +19,17 @@ class Provenance {
   struct Derived {
     std::set<ShuffleId> shuffles;
     std::set<RddId> caches;
+    std::set<RddId> rdds;  ///< Cached or not.
   };
 
   /// A stage that reads `inputs` starts to write `shuffle`.
   void record_writer(ShuffleId shuffle, bool is_indeterminate, std::span<const ShuffleId> inputs);
   /// Partitions of `rdd`, which reads `inputs`, may be cached from now on.
   void record_cache(RddId rdd, std::span<const ShuffleId> inputs);
+  /// A stage that reads the unstable `inputs` computes the indeterminate `rdd`.
+  void record_rdd(RddId rdd, const std::set<ShuffleId>& inputs);
+  /// `rdd` has no parents now, as after a checkpoint, so later drops do not concern it.
+  void record_source(RddId rdd);
   /// All of `shuffle` is there, so others may read it from now on.
   void record_complete(ShuffleId shuffle);
 
@@ -37,19 +43,31 @@ class Provenance {
   /// Whether a complete output of `shuffle` was dropped after `job` had ended.
   bool was_dropped_after(ShuffleId shuffle, JobId job) const;
 
+  /// The same for an input of `rdd`. The answer outlives that shuffle, since a checkpoint may have saved the
+  /// new records, and its lineage shows no shuffle.
+  bool was_redone_after(RddId rdd, JobId job) const;
+
   void forget_shuffle(ShuffleId shuffle);
   void forget_cache(RddId rdd);
 
  private:
+  struct Drop {
+    bool came_after(JobId job) const { return job <= newest_job && !live_jobs.contains(job); }
+
+    JobId newest_job = -1;
+    std::set<JobId> live_jobs;
+  };
+
   struct Source {
     bool is_indeterminate = false;
     bool was_complete = false;
     Derived derived;
-    JobId newest_job_at_drop = -1;
-    std::set<JobId> live_jobs_at_drop;
+    std::shared_ptr<const Drop> last_drop;
   };
 
   std::map<ShuffleId, Source> sources_;
+  /// One entry for each RDD that a rollback has ever redone.
+  std::map<RddId, std::shared_ptr<const Drop>> redone_;
 };
 
 }  // namespace iskra::scheduling

@@ -20,9 +20,13 @@ void JobScheduler::record_provenance(Stage& stage, const Plan& plan, const Plan:
   for (const ShuffleId input : reach.shuffles) {
     if (provenance_.is_unstable(input)) stage.unstable_inputs.insert(input);
   }
-  if (stage.unstable_inputs.empty()) return;
   for (const RddDescription* rdd : reach.rdds) {
-    if (rdd->storage == StorageLevel::none) continue;
+    if (rdd->dependencies.empty()) {
+      provenance_.record_source(rdd->id);
+    } else if (rdd->determinism == Determinism::indeterminate) {
+      provenance_.record_rdd(rdd->id, stage.unstable_inputs);
+    }
+    if (rdd->storage == StorageLevel::none || stage.unstable_inputs.empty()) continue;
     provenance_.record_cache(rdd->id, plan.reach(rdd->id).shuffles);
   }
 }
@@ -74,8 +78,15 @@ void JobScheduler::roll_back_reader(Stage& reader, const std::string& why, Stage
 bool JobScheduler::check_basis(Stage& stage, const Plan& plan, const Plan::Reach& reach) {
   for (const RddDescription* rdd : reach.rdds) {
     if (rdd->basis_job < 0) continue;
-    for (const ShuffleId input : plan.reach(rdd->id).shuffles) {
-      if (!provenance_.was_dropped_after(input, rdd->basis_job)) continue;
+    const auto was_dropped = [&](ShuffleId input) {
+      return provenance_.was_dropped_after(input, rdd->basis_job);
+    };
+    const auto is_later_checkpoint = [&](const RddDescription* input) {
+      return input->dependencies.empty() && provenance_.was_redone_after(input->id, rdd->basis_job);
+    };
+    const Plan::Reach inputs = plan.reach(rdd->id);
+    if (std::ranges::any_of(inputs.shuffles, was_dropped) ||
+        std::ranges::any_of(inputs.rdds, is_later_checkpoint)) {
       const std::string why =
           concat("RDD ", rdd->id, " (", rdd->name, ") builds on the results of job ", rdd->basis_job,
                  ", but its indeterminate input has been recomputed since");
