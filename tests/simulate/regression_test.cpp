@@ -71,5 +71,25 @@ TEST_CASE("take_sample does not pick from another run of an indeterminate stage 
   CHECK(error_of(job).find("has been recomputed since") != std::string::npos);
 }
 
+TEST_CASE("a checkpoint does not hide that its RDD was recomputed after zip_with_index counted it") {
+  const auto number = [](Context& context) {
+    context.set_checkpoint_dir("/checkpoints");
+    const auto dealt = context.range(20).repartition(2).repartition(2);
+    dealt.checkpoint();
+    return dealt.zip_with_index().count();
+  };
+  Simulation cluster{{.executors = 1}};
+  SUBCASE("without a loss it succeeds") { CHECK(cluster.run(number) == 20); }
+  SUBCASE("a loss before the checkpoint's job fails it") {
+    cluster.before(2, message<JobSubmitted>(), fault::crash("executor-0"));
+    auto job = cluster.start(number);
+    CHECK(error_of(job).find("has been recomputed since") != std::string::npos);
+  }
+  SUBCASE("a loss after the checkpoint does not") {
+    cluster.before(3, message<JobSubmitted>(), fault::crash("executor-0"));
+    CHECK(cluster.run(number) == 20);
+  }
+}
+
 }  // namespace
 }  // namespace iskra::test

@@ -29,6 +29,14 @@ class JobDrawer {
     }
     if (is_stormy_ && dice_.chance(0.5)) favourites_.push_back(scatter);
     cache_chance_ = dice_.one_of({0.0, 0.15, 0.5});
+    // A killed task caches its partition only if it has no batch left in which to notice. Then it may do so
+    // after the RDD is gone.
+    if (dice_.chance(0.07)) {
+      source_rows_ = 3;
+      favourites_ = {dawdle};
+      interruption_chance_ = 0.9;
+      cache_chance_ = 0.8;
+    }
   }
 
   Scenario draw() && {
@@ -149,7 +157,7 @@ class JobDrawer {
       const int own = tasks_[static_cast<std::size_t>(action.step)];
       tasks = std::max(tasks, own) + (tasks > 0 ? own / 3 : 0);
     }
-    if (dice_.chance(0.2)) round.interruption = draw_interruption(round, tasks, is_last);
+    if (dice_.chance(interruption_chance_)) round.interruption = draw_interruption(round, tasks, is_last);
     round.faults = draw_faults(dice_, tasks, scenario_.cluster);
     if (!scenario_.rounds.empty() && dice_.chance(0.2)) round.unpersisted.push_back(recent_step());
     return round;
@@ -172,6 +180,7 @@ class JobDrawer {
   std::vector<int> tasks_;  ///< For each step, about how many tasks an action on it runs.
   int source_rows_ = 0;
   double cache_chance_ = 0;
+  double interruption_chance_ = 0.2;
   std::vector<Operation> favourites_;
 };
 
