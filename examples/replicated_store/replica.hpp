@@ -2,6 +2,7 @@
 
 // A key-value store whose replicas agree on a log by the Raft algorithm.
 
+#include <iskra/base/log.hpp>
 #include <iskra/rpc/rpc_env.hpp>
 #include <iskra/rpc/service.hpp>
 
@@ -166,7 +167,14 @@ class Replica : public iskra::RpcEndpoint {
   }
 
   iskra::Future<Command::Reply> propose(Command command) {
-    log_.replace_after(log_.size(), {{log_.term(), std::move(command)}});
+    try {
+      log_.replace_after(log_.size(), {{log_.term(), std::move(command)}});
+    } catch (const iskra::Error& error) {
+      // Its heartbeats would keep the others from electing a leader that can write.
+      iskra::log_error("replica ", number_, " stops: ", error.what());
+      stop();
+      throw;
+    }
     auto reply = waiting_[log_.size()].future();
     for (Follower& follower : followers_) follower.wake.set_value();
     commit_what_most_have();

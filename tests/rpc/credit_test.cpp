@@ -131,6 +131,67 @@ TEST_CASE("a sender that waits for credit says so, and is freed when the receive
   });
 }
 
+TEST_CASE("a stream of short tasks is held to the credit of one") {
+  near_and_far(
+      [](Testbed& /*bed*/, RpcEnv& owner, RpcEnv& user) {
+        Gauge gauge;
+        const auto sink = add_sink(owner, user, gauge);
+        const auto send_as_task = [&](Item item) {
+          const RpcSender task(user);
+          sink.send(item);
+        };
+        flood(user, send_as_task, gauge, 300);
+        CHECK(sink.ask(Count{}).get() == 300);
+        CHECK(gauge.most_ahead <= window);
+      },
+      tight);
+}
+
+TEST_CASE("a long stall is lifted for a window of bytes, however few messages that is") {
+  struct Forwarder : RpcEndpoint {
+    using Messages = iskra::Messages<Note>;
+    explicit Forwarder(RpcEndpointRef<Recorder> receiver) : next(receiver) {}
+
+    void receive(Note note) {
+      next.send(std::move(note));
+      ++forwarded;
+    }
+
+    RpcEndpointRef<Recorder> next;
+    int forwarded = 0;
+  };
+  in_simulations([](Testbed& bed) {
+    RpcEnv& client = bed.client("client", tight);
+    const auto receiver = serve(bed, bed.server("server", tight), client);
+    bed.network->partition("client", "server");
+    const auto forwarder = client.setup_endpoint<Forwarder>({"forwarder"}, receiver);
+    const Future<void> feeding = client.node().start_thread("feeding", [forwarder] {
+      for (int number = 0; number < 100; ++number) forwarder.send(Note{std::string(tight.credit_bytes, 'x')});
+    });
+    bed.simulation->run_for(5s);
+    const int before = client.inspect<Forwarder>("forwarder")->forwarded;
+    bed.simulation->run_for(10s);
+    CHECK(client.inspect<Forwarder>("forwarder")->forwarded == before + 1);
+  });
+}
+
+TEST_CASE("an ask that waits for credit goes to the next holder of a stopped endpoint's name") {
+  in_simulations([](Testbed& bed) {
+    RpcEnv& env = bed.client("client", tight);
+    const auto ref = env.setup_endpoint<Recorder>({"recorder"}, bed.journal);
+    bool is_asking = false;
+    Future<void> asking = env.node().start_thread("asking", [&] {
+      while (ref.try_send(Release{})) is_asking = true;
+      ref.ask(Echo{"answered"}).get();
+    });
+    bed.simulation->run_until([&] { return is_asking; });
+    static_cast<void>(env.stop(ref));
+    env.setup_endpoint<Recorder>({"recorder"}, bed.journal);
+    asking.get();
+    CHECK(bed.journal.lines() == Lines{"answered"});
+  });
+}
+
 /// Passes each item on, and starts with a burst of its own.
 struct Ring : RpcEndpoint {
   using Messages = iskra::Messages<Item>;

@@ -40,8 +40,8 @@ struct History {
   }
 };
 
-/// Returns how many terms had a leader.
-std::size_t write_under_faults(Simulation& cluster) {
+/// Returns their client.
+RpcEndpointRef<store::Client> add_replicas(Simulation& cluster) {
   std::vector<RpcAddress> addresses;
   addresses.reserve(names.size());
   for (const std::string& name : names) addresses.push_back(cluster.address(name));
@@ -51,6 +51,13 @@ std::size_t write_under_faults(Simulation& cluster) {
       store::start_replica(env, own, addresses, "store");
     });
   }
+  return cluster.env().setup_endpoint<store::Client>({"client"},
+                                                     store::replicas_at(cluster.env(), addresses));
+}
+
+/// Returns how many terms had a leader.
+std::size_t write_under_faults(Simulation& cluster) {
+  const auto client = add_replicas(cluster);
   const auto history = std::make_shared<History>();
   cluster.add_invariant("one leader per term, and one committed log", [&cluster, history] {
     return std::all_of(names.begin(), names.end(), [&](const std::string& name) {
@@ -59,8 +66,6 @@ std::size_t write_under_faults(Simulation& cluster) {
     });
   });
 
-  const auto client =
-      cluster.env().setup_endpoint<store::Client>({"client"}, store::replicas_at(cluster.env(), addresses));
   std::vector<Future<Command::Reply>> writes;
   for (int key = 0; key < 12; ++key) {
     writes.push_back(client.ask(Command{concat(key), concat("value ", key)}));
@@ -97,6 +102,18 @@ TEST_CASE(
   // Without faults there are two a run: at the start, and after the last restart.
   CHECK(leaderships > 2 * options.seeds);
   MESSAGE(result.passed, " seeds passed, with ", leaderships, " leaderships");
+}
+
+TEST_CASE("replicated_store elects another leader when the leader's disk fails") {
+  Simulation cluster({.seed = 1});
+  const auto client = add_replicas(cluster);
+  client.ask(Command{"key", "before"}).get();
+  const auto leader = std::find_if(names.begin(), names.end(), [&](const std::string& name) {
+    return cluster.inspect<Replica>(name, "replica")->is_leader();
+  });
+  REQUIRE(leader != names.end());
+  cluster.inject(fault::fail_disk(*leader));
+  CHECK(client.ask(Command{"key", "after"}).get() == "after");
 }
 
 TEST_CASE("replicated_store drops a change that was cut short, and refuses a damaged log") {

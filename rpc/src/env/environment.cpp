@@ -80,6 +80,19 @@ void Environment::close_network() {
   }));
 }
 
+std::uint64_t Environment::take_sender_key() {
+  const std::lock_guard lock(sender_keys_mutex_);
+  if (free_sender_keys_.empty()) return ++last_sender_key_;
+  const std::uint64_t key = free_sender_keys_.back();
+  free_sender_keys_.pop_back();
+  return key;
+}
+
+void Environment::return_sender_key(std::uint64_t key) {
+  const std::lock_guard lock(sender_keys_mutex_);
+  free_sender_keys_.push_back(key);
+}
+
 void Environment::set_router(std::shared_ptr<EndpointRouter> router) {
   invariant(!owned_router_, "an environment has one router");
   owned_router_ = std::move(router);

@@ -11,6 +11,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -63,7 +64,11 @@ class Environment : public std::enable_shared_from_this<Environment> {
   std::shared_ptr<Mailbox> find_endpoint(std::uint64_t key, std::string_view name);
 
   EndpointId local_id(std::string_view name, Lane lane) const noexcept;
-  std::uint64_t new_sender_key() noexcept { return ++last_sender_key_; }
+
+  /// Keys are reused, so that a task inherits what the one before it has in flight. With fresh credit for
+  /// each, a stream of short tasks would never be slowed.
+  std::uint64_t take_sender_key();
+  void return_sender_key(std::uint64_t key);
 
   /// An EndpointId or an AskFailed.
   AnyMessage check_existence(const CheckExistence& question);
@@ -96,7 +101,9 @@ class Environment : public std::enable_shared_from_this<Environment> {
   LinkTable links_;
   std::shared_ptr<EndpointRouter> owned_router_;
   std::atomic<EndpointRouter*> router_{nullptr};
-  std::atomic<std::uint64_t> last_sender_key_{0};
+  std::mutex sender_keys_mutex_;
+  std::vector<std::uint64_t> free_sender_keys_;
+  std::uint64_t last_sender_key_ = 0;
   std::atomic<std::uint64_t> lost_{0};
   std::atomic<bool> stopping_{false};
   Promise<void> stopped_promise_;

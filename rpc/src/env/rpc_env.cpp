@@ -130,10 +130,13 @@ const RpcEndpoint* RpcEnv::peek(std::string_view name) const {
 
 RpcSender::RpcSender(RpcEnv& env, std::string_view name)
     : sender_(std::make_unique<detail::Sender>(detail::Sender{env.environment_, detail::Sender::Role::task,
-                                                              env.environment_->new_sender_key(), name})),
+                                                              env.environment_->take_sender_key(), name})),
       previous_(std::exchange(detail::thread_slots().sender, sender_.get())) {}
 
-RpcSender::~RpcSender() { detail::thread_slots().sender = previous_; }
+RpcSender::~RpcSender() {
+  detail::thread_slots().sender = previous_;
+  sender_->environment->return_sender_key(sender_->key);
+}
 
 void RpcSender::flush() {
   std::vector<Future<void>> arrivals;

@@ -106,8 +106,10 @@ class Dispatch {
                (sender_.role == Sender::Role::endpoint || this_thread::is_in_handler())) {
       charge = Charge::overdraw;
     }
-    const Admission admission =
-        is_local_ ? push_local(message, ask, charge) : push_remote(message, ask, charge);
+    Admission admission = is_local_ ? push_local(message, ask, charge) : push_remote(message, ask, charge);
+    // The endpoint has stopped since it was found, and its name may have another by now.
+    while (is_local_ && admission == Admission::closed && resolve())
+      admission = push_local(message, ask, charge);
     if (admission == Admission::full) throw queue_is_full();
     if (admission != Admission::overdrawn) return admission;
     // An endpoint must not wait for itself, nor for the one that it answers, which may be waiting for it.

@@ -9,6 +9,7 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include <algorithm>
 #include <bit>
 
 namespace iskra::detail {
@@ -69,7 +70,7 @@ void Inbox::receive(Process) {
 // credit.
 void Inbox::overdraw(const SharedFuture<void>& credit) {
   Rare& state = rare();
-  if (!credit.is_valid() || state.stall_timer.is_pending() || state.messages_of_grace != 0) return;
+  if (!credit.is_valid() || state.stall_timer.is_pending() || state.bytes_of_grace != 0) return;
   if (!state.overdraft.is_valid() || state.overdraft.is_ready()) {
     state.overdraft = credit;
     state.overdrawn_messages = 0;
@@ -80,7 +81,7 @@ void Inbox::overdraw(const SharedFuture<void>& credit) {
     const RpcSettings& settings = environment().settings();
     log_warning(environment().self().name, '/', name(), " has taken no message for ", settings.stall_warning,
                 " because it waits for credit from a slow receiver, or from one that waits for it in turn");
-    rare_->messages_of_grace = settings.credit_bytes / message_overhead_bytes + 1;
+    rare_->bytes_of_grace = settings.credit_bytes;
     mailbox_->call_first({[] {}});
   });
   state.overdraft.on_ready([this, mailbox = mailbox_](const SharedFuture<void>& /*open*/) {
@@ -90,8 +91,11 @@ void Inbox::overdraw(const SharedFuture<void>& credit) {
   });
 }
 
+void Inbox::use_grace(std::size_t cost) noexcept {
+  if (rare_) rare_->bytes_of_grace -= std::min(rare_->bytes_of_grace, cost);
+}
+
 void Inbox::handle_next(Turn& turn) {
-  if (rare_ && rare_->messages_of_grace != 0) --rare_->messages_of_grace;
   Letter& letter = letters_[next_letter_];
   const MessageType& type = letter.content.type();
   const bool is_encoded = &type == &MessageTypeOf<EncodedRun>::value;
@@ -100,6 +104,7 @@ void Inbox::handle_next(Turn& turn) {
   ++next_letter_;
   const Postmark& postmark = letter.postmark;
   turn.cost += postmark.cost;
+  use_grace(postmark.cost);
   if (postmark.is_charged && is_encoded) {
     postmark.origin->link->owe({{postmark.sender, mailbox_->key()}, postmark.cost});
   } else if (postmark.is_charged) {
@@ -129,6 +134,7 @@ void Inbox::handle_encoded(Letter& letter, Turn& turn) {
   const std::size_t size = lengths.length();
   const std::size_t start = run.bytes.size() - lengths.remaining();
   const Bytes encoded = run.bytes.slice(start, size);
+  use_grace(message_overhead_bytes + size);
   run.bytes = std::move(run.bytes).slice(start + size, std::string_view::npos);
 
   AnyMessage message;

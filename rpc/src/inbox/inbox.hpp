@@ -53,7 +53,7 @@ class Inbox final : public Actor, private InboxControl {
     SharedFuture<void> overdraft;
     std::size_t overdrawn_messages = 0;
     Timer stall_timer;
-    std::size_t messages_of_grace = 0;
+    std::size_t bytes_of_grace = 0;
     std::optional<AskFailed> abort_reason;
     AnyActorRef timer_host;
     TimerHost* timers = nullptr;
@@ -93,6 +93,7 @@ class Inbox final : public Actor, private InboxControl {
   }
   void fail(const std::exception_ptr& error);
 
+  void use_grace(std::size_t cost) noexcept;
   void handle_next(Turn& turn);
   void handle_encoded(Letter& letter, Turn& turn);
   void handle(const Handler* handler, AnyMessage& message, const Postmark& postmark);

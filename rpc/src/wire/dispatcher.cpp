@@ -171,10 +171,14 @@ void Dispatcher::route(Session& session, const Run& run) {
   const Postmark postmark{session.origin, header.flow.sender, header.ask,
                           run.cost,       run.count,          header.is_charged};
   AnyMessage content = AnyMessage::of(EncodedRun{run.messages, header.wire_id});
-  const auto mailbox = environment().find_endpoint(header.flow.receiver, run.receiver_name);
-  // The sender keeps the account of a remote flow.
-  const Admission admission =
-      mailbox ? mailbox->push(content, Postmark(postmark), Charge::none) : Admission::closed;
+  // If the endpoint stops just after it is found, its name may have another by then.
+  Admission admission = Admission::closed;
+  while (admission == Admission::closed) {
+    const auto mailbox = environment().find_endpoint(header.flow.receiver, run.receiver_name);
+    if (!mailbox) break;
+    // The sender keeps the account of a remote flow.
+    admission = mailbox->push(content, Postmark(postmark), Charge::none);
+  }
   if (admission == Admission::accepted) return;
 
   if (header.is_charged) session.link->owe({header.flow, run.cost});
