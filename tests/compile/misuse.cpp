@@ -61,7 +61,7 @@ void captures(const Texts& texts, const int* pointer, int number, const std::str
 #endif
 }
 
-iskra::Generator<Entry> entries([[maybe_unused]] const std::string& text) {
+[[maybe_unused]] iskra::Generator<Entry> entries([[maybe_unused]] const std::string& text) {
 #if MISUSE == 18
   co_yield Entry{text};
 #else
