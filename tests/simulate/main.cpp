@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "actors/actor_job.hpp"
 #include "harness.hpp"
 
 namespace {
@@ -33,10 +34,13 @@ std::optional<std::uint64_t> parse_number(std::string_view text) {
   return number;
 }
 
-bool run_seed(const char* program, std::uint64_t seed, bool prints_trace, Tally& tally) {
+bool run_seed(const char* program, std::uint64_t seed, bool prints_trace, Tally& tally,
+              simulate::ActorTally& actor_tally) {
   const std::string replay = iskra::concat(program, " ", seed, " 1");
   last_words = iskra::concat("seed ", seed, " has ended the process. Replay it with:\n  ", replay, "\n");
-  const simulate::Scenario scenario = simulate::draw_scenario(seed);
+  const bool has_actors = simulate::draws_actor_job(seed);
+  const simulate::Scenario scenario =
+      has_actors ? simulate::Scenario{simulate::draw_actor_cluster(seed)} : simulate::draw_scenario(seed);
   if (prints_trace) std::fputs(simulate::to_text(scenario).c_str(), stderr);
 
   // Shrinking runs the scenario again, but it is the first run that counts.
@@ -44,6 +48,11 @@ bool run_seed(const char* program, std::uint64_t seed, bool prints_trace, Tally&
   const auto test = [&](iskra::Simulation& cluster) {
     const bool is_first = !trace;
     if (is_first) trace = cluster.trace();
+    if (has_actors) {
+      const simulate::ActorTally own = simulate::run_actor_job(cluster);
+      if (is_first) actor_tally += own;
+      return;
+    }
     const Tally own = simulate::run_scenario(scenario, cluster);
     if (is_first) tally += own;
   };
@@ -82,11 +91,12 @@ int run(const char* program, std::vector<std::string_view> arguments) {
 
   std::signal(SIGABRT, say_last_words);
   Tally tally;
+  simulate::ActorTally actor_tally;
   std::uint64_t passed = 0;
   for (std::uint64_t done = 0; done < *count; ++done) {
-    if (run_seed(program, *first + done, prints_trace, tally)) ++passed;
+    if (run_seed(program, *first + done, prints_trace, tally, actor_tally)) ++passed;
   }
-  std::fputs(tally.to_text().c_str(), stderr);
+  std::fputs((tally.to_text() + actor_tally.to_text()).c_str(), stderr);
   std::printf("%" PRIu64 " passed, %" PRIu64 " failed\n", passed, *count - passed);
   return passed == *count ? 0 : 1;
 }
