@@ -124,10 +124,12 @@ TEST_CASE("an ask to an actor that has nowhere to restart times out, and later o
   const auto saved = cluster.actors.spawn<SavedCounter>("saved").get();
   cluster.crash_under(saved);
   CHECK(kind_of(saved.ask(Get{}, 5s)) == ErrorKind::timeout);
-  CHECK_FALSE(saved.try_send(Add{1}));
-  Future<int> patient = saved.ask(Get{});
+  int taken = 0;
+  while (taken < 100'000 && saved.try_send(Add{1})) ++taken;
+  CHECK(taken > 0);
+  CHECK_MESSAGE(taken < 100'000, "what waits for it is bounded by credit");
   cluster.heal();
-  CHECK(patient.get() == 0);
+  CHECK(saved.ask(Get{}).get() == taken);
 }
 
 struct GetChild {};

@@ -235,7 +235,14 @@ void ActorDirectory::end_groups() {
     group.started.set_error(Error(
         exit.error.value_or(ErrorKind::stopped),
         concat("cannot spawn '", one_line(name), "': ", exit.has_died() ? exit.reason : "it was stopped")));
-    for (Promise<void>& stopper : group.stoppers) stopper.set_value();
+    for (Promise<void>& stopper : group.stoppers) {
+      const std::optional<ActorExit>& death = group.death_while_stopping;
+      if (!death || !group.spec.saves_state) {
+        stopper.set_value();
+      } else {
+        stopper.set_error(Error(death->error.value_or(ErrorKind::stopped), describe_exit(name, *death)));
+      }
+    }
     for (Spawn& successor : group.successors) spawn(std::move(successor));
     place_waiting();
   }

@@ -85,6 +85,7 @@ class ActorDirectory final : public RpcEndpoint {
     std::size_t units_ended = 0;
     bool is_stopping = false;
     std::optional<ActorExit> death;  // Its first unit's to die.
+    std::optional<ActorExit> death_while_stopping;
     std::vector<Promise<void>> stoppers;
     std::vector<Spawn> successors;  // They wait for the name.
   };

@@ -1,5 +1,7 @@
 #include "actor_jobs/incarnation.hpp"
 
+#include "actor_jobs/local_system.hpp"
+
 #include <iskra/actor_jobs/cluster_endpoint.hpp>
 #include <iskra/base/log.hpp>
 
@@ -38,6 +40,7 @@ bool has_failed(const SharedFuture<void>& save) {
 
 Incarnation::~Incarnation() {
   if (has_entered_) unit_->vanish(name_);
+  if (is_arriving_) unit_->withdraw();
 }
 
 template <class T, class Function>
@@ -49,11 +52,13 @@ void Incarnation::when_ready(Future<T> future, Function function) {
 
 void Incarnation::started(InboxControl& inbox) {
   inbox_ = &inbox;
-  enter();
+  if (is_arriving_) return enter();
+  inbox_->abort(ErrorKind::stopped, actor_jobs::describe_exit(name_, unit_->refusal(name_)));
 }
 
 void Incarnation::enter() {
   auto [refusal, predecessor_gone] = unit_->enter(name_);
+  is_arriving_ = predecessor_gone.is_valid();
   if (refusal) return inbox_->abort(ErrorKind::stopped, actor_jobs::describe_exit(name_, *refusal));
   if (predecessor_gone.is_valid())
     return when_ready(std::move(predecessor_gone), [this](Future<void>) { enter(); });
@@ -91,6 +96,7 @@ void Incarnation::build(const std::optional<StateSnapshot>& snapshot) {
   inbox_->install(std::move(actor));
   is_starting_ = false;
   if (actor_ == nullptr) return;
+  unit_->set_has_object(name_, true);
   budget_.started(unit_->env.node().now());
   if (!std::exchange(has_run_, true) && !unit_->is_sharded()) unit_->actor_started();
 }
@@ -121,6 +127,7 @@ void Incarnation::restart(const std::exception_ptr& error) {
                                       " restarts, the limit of max_restarts: ", error_text(error)));
   }
   log_warning("actor '", name_, "' restarts in ", *wait, ": ", error_text(error));
+  unit_->set_has_object(name_, false);
   if (std::exchange(actor_, nullptr) != nullptr) inbox_->discard();
   if (std::exchange(has_children_, false)) unit_->actor_restarts(name_);
   inbox_->after(*wait, [this] { load(); }).detach();
@@ -132,21 +139,20 @@ void Incarnation::die(ErrorKind kind, const std::string& reason) {
   if (has_run_ || unit_->is_sharded() || unit_->has_run_before) log_warning(text);
   actor_ = nullptr;
   // First, so that an inbox that a message makes for the name from now on knows of the death.
-  leave(exit);
+  leave(exit, ready_future());
   inbox_->abort(ErrorKind::stopped, text);
 }
 
 void Incarnation::stopped() {
-  if (actor_ != nullptr && unit_->store &&
-      (hash_of(unit_->kind->save(*actor_)) != state_hash_ || has_failed(last_save_))) {
-    static_cast<void>(save_state());
-  }
+  const bool must_save = actor_ != nullptr && unit_->store &&
+                         (last_save_.is_valid() || hash_of(unit_->kind->save(*actor_)) != state_hash_);
+  Future<void> final_save = must_save ? save_state() : ready_future();
   actor_ = nullptr;
-  leave({{}, "it stopped itself"});
+  leave({{}, "it stopped itself"}, std::move(final_save));
 }
 
-void Incarnation::leave(const ActorExit& exit) {
-  if (std::exchange(has_entered_, false)) unit_->leave(name_, exit, has_children_);
+void Incarnation::leave(const ActorExit& exit, Future<void> final_save) {
+  if (std::exchange(has_entered_, false)) unit_->leave(name_, exit, has_children_, std::move(final_save));
 }
 
 std::shared_ptr<ActorSystem> Incarnation::system() const {

@@ -15,8 +15,9 @@ namespace iskra::detail {
 /// follows an error. It runs as handlers of the actor's inbox.
 class Incarnation final : public EndpointOwner, public ActorLife {
  public:
-  Incarnation(std::shared_ptr<actor_jobs::HostedUnit> unit, std::string name)
-      : unit_(std::move(unit)), name_(std::move(name)) {}
+  /// One that is not in time only rejects its messages, with the reason.
+  Incarnation(std::shared_ptr<actor_jobs::HostedUnit> unit, std::string name, bool is_in_time)
+      : unit_(std::move(unit)), name_(std::move(name)), is_arriving_(is_in_time) {}
   ~Incarnation() override;
 
   EndpointId address() const override { return actor_jobs::movable_id(name_, unit_->id.shard); }
@@ -38,7 +39,7 @@ class Incarnation final : public EndpointOwner, public ActorLife {
   void start_failed(const std::exception_ptr& error);
   void restart(const std::exception_ptr& error);
   void die(ErrorKind kind, const std::string& reason);
-  void leave(const ActorExit& exit);
+  void leave(const ActorExit& exit, Future<void> final_save);
 
   const std::shared_ptr<actor_jobs::HostedUnit> unit_;
   const std::string name_;
@@ -47,6 +48,7 @@ class Incarnation final : public EndpointOwner, public ActorLife {
   actor_jobs::RestartBudget budget_;
   std::uint64_t state_hash_ = 0;  // As it was built or last handed to the store.
   SharedFuture<void> last_save_;
+  bool is_arriving_;
   bool was_restored_ = false;
   bool has_entered_ = false;
   bool is_starting_ = false;

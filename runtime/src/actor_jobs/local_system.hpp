@@ -43,6 +43,7 @@ class LocalSystem final : public detail::ActorSystem,
   void stop_all();
   /// Fails whatever waits. The environment is not touched afterwards.
   void close();
+  bool is_closed() const { return is_closed_; }
 
   // For the ActorHost.
 
@@ -78,7 +79,7 @@ class LocalSystem final : public detail::ActorSystem,
   std::map<std::string, Group, std::less<>> groups_;
   std::map<std::string, std::vector<Promise<ActorExit>>> watches_;
   std::shared_ptr<Loop> file_loop_;
-  bool is_closed_ = false;
+  std::atomic<bool> is_closed_ = false;
 };
 
 /// These start the two endpoints.

@@ -97,8 +97,8 @@ Routes::Way Routes::find(const EndpointId& id, Parked* parked) {
       throw Error(ErrorKind::limit, concat("the messages that wait for actor '", one_line(id.name()),
                                            "' to run are at their bound of ", max_queued_bytes_, " bytes"));
     }
-    search->bytes += cost_of(parked->message);
     is_out_of_credit = search->bytes > credit_bytes_;
+    search->bytes += cost_of(parked->message);
     search->parked.push_back(std::move(*parked));
   }
   lock.unlock();
@@ -106,6 +106,11 @@ Routes::Way Routes::find(const EndpointId& id, Parked* parked) {
   if (is_out_of_credit && this_thread::is_in_handler()) Hosting::stall_sender(after_end_of(search->over));
   if (is_out_of_credit && !this_thread::is_in_handler()) wait_for(*search, id);
   return {std::nullopt, std::move(search)};
+}
+
+bool Routes::has_room(const Search& search) {
+  const std::lock_guard lock(mutex_);
+  return search.bytes <= credit_bytes_;
 }
 
 void Routes::wait_for(const Search& search, const EndpointId& id) const {
@@ -122,8 +127,15 @@ void Routes::wait_for(const Search& search, const EndpointId& id) const {
 bool Routes::send(const EndpointId& id, AnyMessage& message, WithoutCredit without_credit) {
   for (;;) {
     Way way = find(id, nullptr);
-    if (way.search && without_credit == WithoutCredit::give_up) return false;
-    if (way.search && this_thread::is_in_handler()) {
+    const bool gives_up = without_credit == WithoutCredit::give_up;
+    // A task must send for itself, so that its success can wait for the message to arrive.
+    const bool may_park = this_thread::is_in_handler() || (gives_up && TaskContext::find() == nullptr);
+    if (way.search && gives_up &&
+        !(may_park ? has_room(*way.search)
+                   : way.search->over.wait_for(cancellation_check, "the place of an actor"))) {
+      return false;
+    }
+    if (way.search && may_park) {
       Parked parked{id, std::move(message), nullptr};
       way = find(id, &parked);
       if (way.search) return true;
@@ -131,7 +143,6 @@ bool Routes::send(const EndpointId& id, AnyMessage& message, WithoutCredit witho
     }
     if (way.target) return detail::send(*way.target, message, without_credit);
     if (!way.search) return true;
-    // A task must send for itself, so that its success can wait for the message to arrive.
     wait_for(*way.search, id);
     if (way.search->exit) {
       Hosting::count_lost(env_, id.name(), describe_exit(id.name(), *way.search->exit));

@@ -70,6 +70,7 @@ class Routes {
   /// Takes `parked`, if one is given, when it returns a search.
   Way find(const EndpointId& id, Parked* parked);
   detail::Target target_in(const EndpointId& process, const EndpointId& id) const;
+  bool has_room(const Search& search);
   void wait_for(const Search& search, const EndpointId& id) const;
   void release(Parked& parked, const UnitLocated& answer);
 
