@@ -152,5 +152,20 @@ TEST_CASE("DAG-27 every RDD knows whether it repeats exactly") {
          shuffled.sample(0.5).reduce_by_key(std::plus{}).sort_by_key(), source + shuffled.repartition(3)});
 }
 
+TEST_CASE("DAG-32 only a finished checkpoint makes an indeterminate RDD repeatable") {
+  const TemporaryDirectory checkpoints;
+  Context context(master("local[2]").set("spark.checkpoint.dir", checkpoints.path()));
+  const auto dealt = pairs(context, 10, 3, 2).partition_by(2).repartition(3).cache();
+  const auto keys = dealt.keys();
+  CHECK(keys.count() == 10);
+  dealt.checkpoint();
+  CHECK(dealt.determinism() == Determinism::indeterminate);
+  CHECK(keys.determinism() == Determinism::indeterminate);
+  CHECK(keys.count() == 10);
+  REQUIRE(dealt.is_checkpointed());
+  CHECK(dealt.determinism() == Determinism::repeatable);
+  CHECK(keys.determinism() == Determinism::repeatable);
+}
+
 }  // namespace
 }  // namespace iskra::test
