@@ -7,8 +7,8 @@
 
 int main(int argc, char** argv) {
   return iskra::run(argc, argv, [](iskra::Context& context) {
-    const ScratchDirectory scratch;
-    if (!context.conf().contains("spark.checkpoint.dir")) context.set_checkpoint_dir(scratch.path());
+    const ScratchDirectory scratch(context.conf().find("spark.checkpoint.dir"));
+    context.set_checkpoint_dir(scratch.path());
     const int covered = bank::run(context, 20, 10);
     context.stop();
     std::cout << covered << " of 200 transfers were covered, and every balance adds up\n";

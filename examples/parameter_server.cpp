@@ -8,8 +8,8 @@
 
 int main(int argc, char** argv) {
   return iskra::run(argc, argv, [](iskra::Context& context) {
-    const ScratchDirectory scratch;
-    if (!context.conf().contains("spark.checkpoint.dir")) context.set_checkpoint_dir(scratch.path());
+    const ScratchDirectory scratch(context.conf().find("spark.checkpoint.dir"));
+    context.set_checkpoint_dir(scratch.path());
     const parameter_server::Model model = parameter_server::train(context, 20);
     context.stop();
     std::cout << "The model gets " << 100 * model.accuracy << "% of its examples right\n";

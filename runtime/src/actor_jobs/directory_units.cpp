@@ -189,7 +189,8 @@ void ActorDirectory::fail(Unit& unit, ErrorKind kind, const std::string& reason,
   const std::optional<Duration> wait = unit.budget.failed(group.spec.options.supervision, now());
   if (may_restart && wait && !group.is_stopping) {
     unit.backoff = *wait;
-    return log_info("actor '", group.spec.options.name, "' restarts in ", *wait, ": ", reason);
+    return log_at(unit.has_run ? LogLevel::warning : LogLevel::info, "actor '", group.spec.options.name,
+                  "' restarts in ", *wait, ": ", reason);
   }
   const bool is_spent = may_restart && !wait;
   unit.exit = {kind, is_spent ? concat(reason, ", after ", unit.budget.restarts(),
