@@ -6,6 +6,7 @@
 #include <iskra/iskra.hpp>
 #include <iskra/scheduler/driver_messages.hpp>
 #include <iskra/sim/simulation.hpp>
+#include <iskra/storage/block_messages.hpp>
 
 #include <string>
 #include <vector>
@@ -89,6 +90,22 @@ TEST_CASE("a checkpoint does not hide that its RDD was recomputed after zip_with
     cluster.before(3, message<JobSubmitted>(), fault::crash("executor-0"));
     CHECK(cluster.run(number) == 20);
   }
+}
+
+TEST_CASE("a death that first loses a task's result uses up only one of its attempts") {
+  const Conf conf{{"spark.task.maxFailures", "2"},
+                  {"spark.task.maxDirectResultSize", "1"},
+                  {"spark.shuffle.io.maxRetries", "0"}};
+  int charged_first_for_the_result = 0;
+  // The seed decides which of the executor's connections the driver sees end first.
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Simulation cluster{{.seed = seed, .executors = 1, .conf = conf}};
+    cluster.before(1, message<FetchBlocks>(), crash_receiver);
+    CHECK(cluster.run([](Context& context) { return context.range(0, 4, 1, 1).count(); }) == 4);
+    if (cluster.trace().text().find("its result was lost") != std::string::npos)
+      ++charged_first_for_the_result;
+  }
+  CHECK(charged_first_for_the_result > 0);
 }
 
 }  // namespace

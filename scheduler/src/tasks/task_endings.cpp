@@ -85,6 +85,10 @@ void TaskSetManager::task_ended(TaskId id, TaskEndReason reason, const TaskMetri
     if (!std::holds_alternative<ExecutorLostFailure>(reason)) reason = TaskKilled{*attempt.kill_reason};
     return report(id, attempt, std::move(reason), metrics);
   }
+  // A death may show first as a lost result, whose retry then goes to the dead executor. It counts once.
+  if (std::holds_alternative<TaskResultLost>(reason)) task.result_lost_on = attempt.executor->number;
+  auto* lost = std::get_if<ExecutorLostFailure>(&reason);
+  if (lost != nullptr && task.result_lost_on == attempt.executor->number) lost->charged = false;
   if (!std::holds_alternative<TaskSuccess>(reason)) {
     report(id, attempt, reason, metrics);
     return task_failed(id, attempt, reason, has_rival);

@@ -120,6 +120,7 @@ class TaskSetManager {
     int attempts = 0;
     int failures = 0;
     int uncharged_failures = 0;
+    int result_lost_on = -1;  ///< The number of an executor.
     bool is_done = false;
     bool was_copied = false;
     bool is_result_counted = false;
