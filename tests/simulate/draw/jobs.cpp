@@ -141,6 +141,8 @@ class JobDrawer {
                                               Verb::for_each_partition, Verb::commit})};
     if (is_stormy_ && dice_.chance(0.4)) action.verb = between(Verb::for_each_partition, Verb::commit);
     action.step = recent_step();
+    // It runs a job for each partition, and a rollback may fall between any two.
+    if (expected(action.step).is_indeterminate && dice_.chance(0.25)) action.verb = Verb::to_local_iterator;
     action.size = dice_.magnitude(source_rows_) - 1;
     action.salt = dice_();
     action.mode = between(iskra::SaveMode::create, iskra::SaveMode::resume);
