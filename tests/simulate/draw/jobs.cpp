@@ -79,6 +79,8 @@ class JobDrawer {
 
   Operation draw_operation() {
     if (!favourites_.empty() && dice_.chance(0.4)) return favourites_[dice_.below(favourites_.size())];
+    // It stands for five formats, each sound or damaged.
+    if (dice_.chance(0.05)) return reload;
     return dice_.chance(0.4) ? between(map, jumble) : between(reduce_by_key, reload);
   }
 
@@ -102,7 +104,7 @@ class JobDrawer {
       if (dice_.chance(0.3))
         step.compression =
             dice_.chance(0.1) ? Compression::bzip2 : dice_.one_of({Compression::gzip, Compression::zstd});
-      step.is_damaged = dice_.chance(0.2);
+      step.is_damaged = dice_.chance(0.3);
     }
     return step;
   }
