@@ -2,6 +2,9 @@
 
 #include <iskra/scheduler/driver_messages.hpp>
 
+#include <filesystem>
+#include <fstream>
+
 #include "support/temporary_directory.hpp"
 
 namespace iskra::test {
@@ -38,6 +41,22 @@ TEST_CASE("a stop fails if the state cannot be saved") {
   cluster.inject(fault::fill_disk(cluster.where(saved)));
   CHECK_SAYS(failure_of(cluster.actors.stop(saved)), "state was not saved");
   CHECK(exit.get().error == ErrorKind::io);
+}
+
+TEST_CASE("an application fails if its actors' state cannot be saved at its end") {
+  for (const bool is_disk_broken : {false, true}) {
+    const TemporaryDirectory checkpoints;
+    const Conf conf{{"spark.master", "local[2]"}, {"spark.checkpoint.dir", checkpoints.path()}};
+    const int status = run(0, nullptr, conf, [&](Context& context) {
+      const auto saved = context.spawn<SavedCounter>("saved");
+      saved.send(Add{5});
+      CHECK(saved.ask(Get{}).get() == 5);
+      if (!is_disk_broken) return;
+      std::filesystem::remove_all(checkpoints.path() + "/actors");
+      std::ofstream(checkpoints.path() + "/actors") << "a file in the way";
+    });
+    CHECK(status == (is_disk_broken ? 1 : 0));
+  }
 }
 
 TEST_CASE("a member that stops itself and cannot save does not come back with older state") {

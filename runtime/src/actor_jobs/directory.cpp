@@ -235,8 +235,12 @@ void ActorDirectory::end_groups() {
     group.started.set_error(Error(
         exit.error.value_or(ErrorKind::stopped),
         concat("cannot spawn '", one_line(name), "': ", exit.has_died() ? exit.reason : "it was stopped")));
+    const std::optional<ActorExit>& death = group.death_while_stopping;
+    if (all_stopped_ && !failed_last_save_ && group.spec.saves_state && death &&
+        death->error == ErrorKind::io) {
+      failed_last_save_ = describe_exit(name, *death);
+    }
     for (Promise<void>& stopper : group.stoppers) {
-      const std::optional<ActorExit>& death = group.death_while_stopping;
       if (!death || !group.spec.saves_state) {
         stopper.set_value();
       } else {
@@ -246,7 +250,9 @@ void ActorDirectory::end_groups() {
     for (Spawn& successor : group.successors) spawn(std::move(successor));
     place_waiting();
   }
-  if (all_stopped_ && groups_.empty()) all_stopped_->set_value();
+  if (!all_stopped_ || !groups_.empty()) return;
+  if (failed_last_save_) return all_stopped_->set_error(Error(ErrorKind::io, *failed_last_save_));
+  all_stopped_->set_value();
 }
 
 }  // namespace iskra::actor_jobs

@@ -130,6 +130,7 @@ class ActorDirectory final : public RpcEndpoint {
   std::map<std::string, ActorExit> exits_;
   std::deque<std::string> exit_order_;
   std::optional<Promise<void>> all_stopped_;
+  std::optional<std::string> failed_last_save_;  // The first, once all actors are being stopped.
 };
 
 }  // namespace iskra::actor_jobs

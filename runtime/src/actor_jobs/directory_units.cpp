@@ -239,7 +239,7 @@ void ActorDirectory::end(Unit& unit, ActorExit exit) {
   unit.exit = exit;
   for (const Requester& asker : std::exchange(unit.askers, {})) answer(unit, asker);
   while (!unit.watchers.empty()) tell_watchers(unit, std::string(unit.watchers.begin()->first), exit);
-  if (exit.has_died() && !group.stoppers.empty()) group.death_while_stopping = exit;
+  if (exit.has_died() && group.is_stopping) group.death_while_stopping = exit;
   if (exit.has_died() && !group.death) group.death = std::move(exit);
   if (++group.units_ended == group.units.size()) groups_to_end_.push_back(group.spec.options.name);
   // A group starts whole or not at all.

@@ -156,14 +156,13 @@ std::shared_ptr<Loop> LocalSystem::file_loop() {
   return file_loop_;
 }
 
-void LocalSystem::stop_all() {
-  if (!has_directory_) return;
+std::optional<std::string> LocalSystem::stop_all() {
+  if (!has_directory_) return std::nullopt;
   await_sent_messages({}).wait_quietly(std::nullopt, "messages to reach their actors");
   const Future<void> stopped = directory_.ask(StopAllActors{}, stop_patience);
-  if (stopped.wait_quietly(std::nullopt, "the actors to stop") && stopped.error()) {
-    log_warning("some actors have not stopped, and keep the state that they last saved: ",
-                error_text(stopped.error()));
-  }
+  if (!stopped.wait_quietly(std::nullopt, "the actors to stop") || !stopped.error()) return std::nullopt;
+  return "some actors did not stop in good order, and keep the state that they last saved: " +
+         error_text(stopped.error());
 }
 
 void LocalSystem::close() {
@@ -193,7 +192,7 @@ ProcessActors::ProcessActors(RpcEnv& env, std::string executor, const RpcAddress
 
 ProcessActors::~ProcessActors() { close(); }
 void ProcessActors::close() { system_->close(); }
-void ProcessActors::stop_all() { system_->stop_all(); }
+std::optional<std::string> ProcessActors::stop_all() { return system_->stop_all(); }
 std::shared_ptr<detail::ActorSystem> ProcessActors::system() const { return system_; }
 
 }  // namespace iskra::actor_jobs

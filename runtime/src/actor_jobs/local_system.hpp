@@ -40,7 +40,7 @@ class LocalSystem final : public detail::ActorSystem,
   Future<void> credit(const EndpointId& id) override { return routes_.credit(id); }
   void activate(std::string_view name) noexcept override;
 
-  void stop_all();
+  std::optional<std::string> stop_all();
   /// Fails whatever waits. The environment is not touched afterwards.
   void close();
   bool is_closed() const { return is_closed_; }

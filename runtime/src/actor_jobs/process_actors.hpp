@@ -32,8 +32,9 @@ class ProcessActors {
 
   std::shared_ptr<detail::ActorSystem> system() const;
 
-  /// On the driver: stops every actor and waits a while for their state to be saved.
-  void stop_all();
+  /// On the driver: stops every actor and waits a while for their state to be saved. Says why, if
+  /// some was not.
+  std::optional<std::string> stop_all();
   /// Fails whatever waits for an actor, now and later.
   void close();
 

@@ -68,7 +68,7 @@ std::string claim_state(FileSystem& files, const std::string& checkpoints, const
 
   std::optional<std::uint64_t> last;
   for (const FileStatus& entry : files.list(home)) last = std::max(last, owner_number(file_name(entry.path)));
-  const std::string mine = join_path(home, concat(owner_prefix, last.value_or(0) + 1));
+  std::string mine = join_path(home, concat(owner_prefix, last.value_or(0) + 1));
   if (last) {
     files.rename(join_path(home, concat(owner_prefix, *last)), mine);
   } else {

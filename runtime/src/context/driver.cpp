@@ -13,6 +13,7 @@
 #include "actor_jobs/process_actors.hpp"
 #include "config/module_settings.hpp"
 #include "context/local_properties.hpp"
+#include "context/stop_failure.hpp"
 #include "deploy/allocator.hpp"
 #include "executor/executor_endpoint.hpp"
 #include "shared/accumulator_registry.hpp"
@@ -181,6 +182,8 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
     has_stopped_.wait_quietly(std::nullopt, "the context to stop");
   }
 
+  const std::optional<std::string>& stop_failure() const noexcept { return stop_failure_; }
+
  private:
   actor_jobs::DriverSide driver_side() {
     return {.expected_executors = std::max(executor_processes(conf_), 1),
@@ -230,7 +233,8 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
   }
 
   void stop_parts() {
-    actors_.stop_all();
+    stop_failure_ = actors_.stop_all();
+    if (stop_failure_) log_warning(*stop_failure_);
     actors_.close();
     stop_allocator();
     scheduler_.stop().wait_quietly(std::nullopt, "the scheduler and its listeners to stop");
@@ -272,6 +276,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
   std::atomic<JobId> next_job_ = 0;
 
   std::atomic<bool> is_stopping_ = false;
+  std::optional<std::string> stop_failure_;
   Promise<void> stopped_;
   const SharedFuture<void> has_stopped_{stopped_.future()};
   mutable std::mutex mutex_;
@@ -289,6 +294,10 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
 };
 
 }  // namespace
+
+std::optional<std::string> stop_failure(const Driver& stopped) {
+  return dynamic_cast<const WiredDriver&>(stopped).stop_failure();
+}
 
 std::shared_ptr<RunningDriver> start_driver(Conf conf, std::vector<std::string> arguments, Platform platform,
                                             std::shared_ptr<ExecutorLauncher> launcher) {

@@ -14,6 +14,7 @@
 #include <optional>
 #include <thread>
 
+#include "context/stop_failure.hpp"
 #include "deploy/stop_signals.hpp"
 
 namespace iskra::detail {
@@ -101,6 +102,8 @@ int run_application(int argc, char** argv, const Conf& conf, const std::function
     const StopAtExit stop_at_exit(context);
     const Interrupter interrupter(context, signals);
     status = body(context);
+    context.stop();
+    failure = stop_failure(*context.driver());
   } catch (...) {
     failure = error_text(std::current_exception());
   }
