@@ -20,7 +20,7 @@ inline Conf master(const std::string& name) { return {{"spark.master", name}, {"
 inline Rdd<int> numbers(Context& context, int count, int partitions) {
   std::vector<int> values(static_cast<std::size_t>(count));
   std::iota(values.begin(), values.end(), 0);
-  return context.parallelize(std::move(values), partitions);
+  return context.parallelize(values, partitions);
 }
 
 template <class Action>
