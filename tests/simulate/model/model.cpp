@@ -258,6 +258,7 @@ std::optional<Expected> model_step(const Step& step, const std::vector<Expected>
 
 std::vector<Expected> model_steps(const std::vector<Step>& steps) {
   std::vector<Expected> model;
+  model.reserve(steps.size());
   for (const Step& step : steps) model.push_back(model_step(step, model).value());
   return model;
 }
