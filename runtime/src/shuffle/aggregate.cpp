@@ -22,11 +22,16 @@ void HeapEstimate::note_measured(std::size_t heap_bytes) noexcept {
 // Vectors and strings grow by leaps, and may do so before the next measurement.
 std::size_t HeapEstimate::bytes() const noexcept { return measured_bytes_ * 3 / 2 + new_input_bytes_; }
 
-bool CombineTrial::gives_up_after(std::size_t records, std::size_t keys) noexcept {
+bool CombineTrial::flushes_after(std::size_t records, std::size_t keys, bool is_out_of_memory) noexcept {
   records_ += records;
-  if (keys < keys_to_judge_ || keys * 5 < records_ * 4) return false;
-  records_to_bypass_ = 16 * keys_to_judge_;
-  keys_to_judge_ *= 2;
+  const bool gives_up = (keys >= keys_to_judge_ || is_out_of_memory) && keys * 5 >= records_ * 4;
+  if (!gives_up && !is_out_of_memory) return false;
+  if (gives_up) {
+    // A larger table costs more for each record, so the pause after it is longer in proportion too.
+    records_to_bypass_ = keys * std::max<std::size_t>(16, keys >> 12);
+    keys_to_judge_ = 2 * keys;
+  }
+  records_ = 0;
   return true;
 }
 

@@ -32,11 +32,10 @@ struct Aggregator {
 /// try allows a larger table, so keys that repeat only from afar are found in the end.
 class CombineTrial {
  public:
-  /// True if the table is to be written out and left empty for a while.
-  bool gives_up_after(std::size_t records, std::size_t keys) noexcept;
+  /// After a batch that left the table with that many keys: whether the table is to be written out.
+  bool flushes_after(std::size_t records, std::size_t keys, bool is_out_of_memory) noexcept;
   /// True while these records should go past the table.
   bool bypasses(std::size_t records) noexcept;
-  void note_flush() noexcept { records_ = 0; }
 
  private:
   std::size_t records_ = 0;
@@ -71,12 +70,11 @@ struct CombineAndWrite {
         continue;
       }
       work->table.add(batch, functions.create, functions.merge_value);
-      if (trial.gives_up_after(batch.size(), work->table.size()) ||
-          !work->memory.try_resize(work->table.memory_bytes())) {
+      const bool is_out_of_memory = !work->memory.try_resize(work->table.memory_bytes());
+      if (trial.flushes_after(batch.size(), work->table.size(), is_out_of_memory)) {
         flush_table(work->table, work->writer);
         work->table.shrink();
         work->memory.resize(0);
-        trial.note_flush();
       }
     }
     flush_table(work->table, work->writer);
