@@ -7,7 +7,7 @@ target_link_libraries(iskra_runtime
 # libbacktrace comes with GCC. Its header lies among GCC's own, which clang must not search.
 find_file(ISKRA_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include REQUIRED)
 set_source_files_properties(src/deploy/crash_report.cpp PROPERTIES
-  COMPILE_DEFINITIONS "ISKRA_BACKTRACE_HEADER=<${ISKRA_BACKTRACE_HEADER}>")
+  COMPILE_DEFINITIONS ISKRA_BACKTRACE_HEADER="${ISKRA_BACKTRACE_HEADER}")
 target_link_libraries(iskra_runtime PRIVATE backtrace)
 
 iskra_add_program(iskra-submit tools/iskra_submit.cpp)
