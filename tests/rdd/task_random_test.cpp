@@ -27,6 +27,17 @@ TEST_CASE("zip_with_index leaves no gaps after a random filter") {
   CHECK(indices == from_to(0, std::ssize(indices)));
 }
 
+TEST_CASE("zip_with_index fails if a partition is not what it counted") {
+  Context context(master("local[2]"));
+  for (const bool grows : {true, false}) {
+    const auto unsteady = [grows](Number i) {
+      return i > 0 || (TaskContext::current().stage_id() % 2 == 1) == grows;
+    };
+    const auto indexed = context.range(0, 100, 1, 2).filter(unsteady).zip_with_index();
+    CHECK_THROWS_WITH(indexed.collect(), doctest::Contains("than when zip_with_index counted them"));
+  }
+}
+
 TEST_CASE("a task draws the same whether it computes a cached parent or finds it") {
   Context context(master("local[2]"));
   const auto child = draws(context).cache().map(fn<draw>);

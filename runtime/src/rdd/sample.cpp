@@ -105,10 +105,4 @@ std::vector<std::vector<std::uint64_t>> pick_positions(const std::vector<std::in
   return positions;
 }
 
-void throw_partition_shrank(int partition) {
-  throw Error(ErrorKind::invalid_argument,
-              concat("partition ", partition,
-                     " has fewer records than when take_sample counted them: cache the RDD first"));
-}
-
 }  // namespace iskra::detail

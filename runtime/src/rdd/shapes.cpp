@@ -82,6 +82,12 @@ RddShape zipped_shape(std::string name, const std::vector<NodePtr>& parents, Par
   return shape;
 }
 
+void throw_recounted(const char* call, int partition) {
+  throw Error(ErrorKind::invalid_argument,
+              concat("partition ", partition, " has another number of records than when ", call,
+                     " counted them: checkpoint the RDD first"));
+}
+
 void throw_unequal_zip(int partition) {
   throw Error(ErrorKind::invalid_argument,
               concat("zip needs equally many records in both RDDs' partitions, but those of number ",

@@ -163,7 +163,8 @@ struct TakeLeast {
     for_each_record(records, [&](T& record) {
       if (is_bounded && !compare(std::as_const(record), static_cast<const T&>(least[count - 1]))) return;
       least.push_back(std::move(record));
-      if (least.size() / 2 < count) return;
+      // With some slack, or rising input would be sorted at each record when the count is small.
+      if (least.size() / 2 < count + 32) return;
       keep_least(least, count, compare);
       is_bounded = true;
     });

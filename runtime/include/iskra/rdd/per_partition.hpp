@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <utility>
@@ -152,6 +153,8 @@ RddShape cartesian_shape(const NodePtr& left, const NodePtr& right);
 RddShape zipped_shape(std::string name, const std::vector<NodePtr>& parents, PartitionOptions options);
 
 [[noreturn]] void throw_unequal_zip(int partition);
+/// A partition no longer has as many records as an earlier job of `call` counted.
+[[noreturn]] void throw_recounted(const char* call, int partition);
 
 template <class T, class U>
 class Zipper {
@@ -179,11 +182,17 @@ template <class T>
 struct ZipWithIndex {
   class Counter {
    public:
-    Counter(const Partition& partition, std::int64_t first, std::int64_t step)
-        : input_(partition.stream<T>()), next_(first), step_(step) {}
+    Counter(const Partition& partition, const ZipWithIndex& plan)
+        : partition_(partition.index()), input_(partition.stream<T>()), step_(plan.step) {
+      const auto index = static_cast<std::size_t>(partition_);
+      next_ = plan.first_indices.at(index);
+      if (!plan.counts.empty()) end_ = next_ + plan.counts.at(index);
+    }
 
     bool produce(std::pair<T, std::int64_t>& slot) {
       T* record = take_one(input_);
+      // Otherwise indices would be missing or given twice.
+      if (end_ && (record == nullptr) != (next_ == *end_)) throw_recounted("zip_with_index", partition_);
       if (record == nullptr) return false;
       std::swap(slot.first, *record);
       slot.second = std::exchange(next_, next_ + step_);
@@ -191,18 +200,20 @@ struct ZipWithIndex {
     }
 
    private:
+    int partition_;
     Upstream<T> input_;
-    std::int64_t next_;
     std::int64_t step_;
+    std::int64_t next_ = 0;
+    std::optional<std::int64_t> end_;
   };
 
   auto compute(const Partition& partition) const {
-    return std::make_unique<ProducedStream<std::pair<T, std::int64_t>, Counter>>(
-        partition, first_indices.at(static_cast<std::size_t>(partition.index())), step);
+    return std::make_unique<ProducedStream<std::pair<T, std::int64_t>, Counter>>(partition, *this);
   }
 
   std::vector<std::int64_t> first_indices;
   std::int64_t step = 1;
+  std::vector<std::int64_t> counts;  ///< Of each partition, if a job counted them.
 };
 
 /// Computes the right partition once, and reads it again for each record on the left.

@@ -234,16 +234,17 @@ class Rdd : public PairOperations<T> {
 
   /// Numbers the records from 0. With several partitions it runs a job at once, to count them.
   Rdd<std::pair<Record, std::int64_t>> zip_with_index(CallSite site = CallSite::current()) const {
-    std::vector<std::int64_t> starts(1);
+    std::vector<std::int64_t> counts;
     RddShape shape = order_sensitive("zip_with_index", {this->owned().node()});
     if (this->num_partitions() > 1) {
       const auto counting = this->submit(detail::Count<T>{}, "zip_with_index", site);
       shape.basis_job = counting->id();
-      starts = detail::decode_each<std::int64_t>(counting->take());
+      counts = detail::decode_each<std::int64_t>(counting->take());
     }
-    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), std::int64_t{0});
-    return make<std::pair<Record, std::int64_t>>(std::move(shape),
-                                                 detail::ZipWithIndex<Record>{std::move(starts)});
+    std::vector<std::int64_t> starts(std::max<std::size_t>(counts.size(), 1));
+    std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), std::int64_t{0});
+    return make<std::pair<Record, std::int64_t>>(
+        std::move(shape), detail::ZipWithIndex<Record>{std::move(starts), 1, std::move(counts)});
   }
 
   /// Numbers the records without a job, so with gaps: of n partitions, the k-th has k, k + n, k + 2n, ...

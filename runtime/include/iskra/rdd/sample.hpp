@@ -105,8 +105,6 @@ std::vector<std::vector<std::uint64_t>> pick_positions(const std::vector<std::in
                                                        std::int64_t size, Replacement replacement,
                                                        Random& random);
 
-[[noreturn]] void throw_partition_shrank(int partition);
-
 template <class T>
 struct CollectPositions {
   std::vector<Owned<T>> operator()(Stream<T>& records, TaskContext& task) const {
@@ -117,7 +115,7 @@ struct CollectPositions {
       while (position >= passed + batch.size()) {
         passed += batch.size();
         batch = records.next();
-        if (batch.empty()) throw_partition_shrank(task.partition());
+        if (batch.empty()) throw_recounted("take_sample", task.partition());
       }
       picked.push_back(Owned<T>(batch[position - passed]));
     }
