@@ -17,6 +17,9 @@ std::size_t slots_for(std::size_t keys) {
                   std::min({8 * rounded, std::max<std::size_t>(4 * rounded, 1 << 14), std::size_t{1} << 20}));
 }
 
+/// Keys that take no more than this stay in the second-level cache.
+constexpr std::size_t cached_key_bytes = std::size_t{256} << 10;
+
 constexpr std::uint64_t offset_mask = (std::uint64_t{1} << 56) - 1;
 
 }  // namespace
@@ -96,7 +99,7 @@ class KeyProbe {
     return static_cast<std::uint32_t>(hash_key(key) * 0xbf58476d1ce4e5b9 >> shift);
   }
 
-  /// Two loops with no branch on the data, so that the processor has many cache misses in flight.
+  /// Short loops with no branch on the data, so that the processor has many cache misses in flight.
   static void try_first_slots(const KeyIndex& index, const KeyBatch& batch, KeyId* ids, Misses& misses) {
     const Key* keys = keys_of(batch);
     const Key* stored = stored_keys(index).data();
@@ -108,15 +111,21 @@ class KeyProbe {
       misses.first_slots[i] = slot;
       __builtin_prefetch(slots + slot);
     }
-    std::size_t count = 0;
-    for (std::size_t i = 0; i < size; ++i) {
-      const KeyId entry = slots[misses.first_slots[i]];
-      ids[i] = entry - 1;
-      misses.records[count] = static_cast<std::uint16_t>(i);
-      count += static_cast<std::size_t>(entry == 0) |
-               static_cast<std::size_t>(!same_words(stored[entry], keys[i]));
-    }
-    misses.count = count;
+    const auto compare = [&](const auto& entry_of) {
+      std::size_t count = 0;
+      for (std::size_t i = 0; i < size; ++i) {
+        const KeyId entry = entry_of(i);
+        ids[i] = entry - 1;
+        misses.records[count] = static_cast<std::uint16_t>(i);
+        count += static_cast<std::size_t>(entry == 0) |
+                 static_cast<std::size_t>(!same_words(stored[entry], keys[i]));
+      }
+      misses.count = count;
+    };
+    const auto first_entry = [&](std::size_t i) { return slots[misses.first_slots[i]]; };
+    if (index.size_ * sizeof(Key) <= cached_key_bytes) return compare(first_entry);
+    for (std::size_t i = 0; i < size; ++i) __builtin_prefetch(stored + (ids[i] = first_entry(i)));
+    compare([ids](std::size_t i) { return ids[i]; });
   }
 
   /// The slot that holds key `i`, or the empty one where it belongs.
