@@ -17,8 +17,7 @@ using Workload = std::function<std::string(iskra::Context&)>;
 
 /// The standard text, which is written beside this program at its first use.
 std::string standard_text() {
-  const auto path =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("bench-words.txt").string();
+  auto path = std::filesystem::read_symlink("/proc/self/exe").replace_filename("bench-words.txt").string();
   if (!std::filesystem::exists(path)) {
     bench::write_text(path + ".partial");
     std::filesystem::rename(path + ".partial", path);

@@ -29,11 +29,23 @@ TEST_CASE("spark.logLineage logs each job's lineage") {
   }
 }
 
-TEST_CASE("DAG-06 a chain of 100,000 maps is planned, run and destroyed") {
+// ThreadSanitizer's own copy of a call stack has room for far fewer frames, and it crashes past that.
+#ifdef __has_feature
+#if __has_feature(thread_sanitizer)
+#define ISKRA_SHORT_CALL_STACK
+#endif
+#endif
+#if defined(ISKRA_SHORT_CALL_STACK) || defined(__SANITIZE_THREAD__)
+constexpr Number chain_length = 5'000;
+#else
+constexpr Number chain_length = 100'000;
+#endif
+
+TEST_CASE("DAG-06 a very long chain of maps is planned, run and destroyed") {
   Context context(master("local[2]"));
   auto rdd = context.range(0, 2, 1, 1);
-  for (int i = 0; i < 100'000; ++i) rdd = rdd.map(fn<add_one>);
-  CHECK(rdd.collect() == Numbers{100'000, 100'001});
+  for (Number i = 0; i < chain_length; ++i) rdd = rdd.map(fn<add_one>);
+  CHECK(rdd.collect() == Numbers{chain_length, chain_length + 1});
 }
 
 TEST_CASE("DAG-06 an RDD zipped with itself 30 times is planned without walking every path") {
