@@ -18,6 +18,12 @@ function(iskra_add_suite name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
+# For sources that call to_local_iterator: clang 14 cannot assemble that coroutine with UBSan's check of
+# function types.
+function(iskra_skip_function_check)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)

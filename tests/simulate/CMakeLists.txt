@@ -11,3 +11,4 @@ add_test(NAME simulate_seeds COMMAND simulate 0 100)
 set_tests_properties(simulate_seeds PROPERTIES TIMEOUT 600)
 
 iskra_add_suite(simulate iskra_random_jobs)
+iskra_skip_function_check(jobs/actions.cpp)
