@@ -105,8 +105,12 @@ void HostedUnit::leave(std::string_view name, const ActorExit& exit, bool has_ch
   living_.erase(name);
   saving_.emplace(name);
   lock.unlock();
-  final_save.on_ready([self = shared_from_this(), name = std::string(name), exit,
+  // Weakly, since the unit owns the store, where a save stays for good if the node crashes. The host keeps
+  // the unit until it has reported its end, which follows this save.
+  final_save.on_ready([unit = weak_from_this(), name = std::string(name), exit,
                        has_children](Future<void> saved) {
+    const std::shared_ptr<HostedUnit> self = unit.lock();
+    if (!self) return;
     const std::exception_ptr error = saved.error();
     self->has_left(
         name, error ? ActorExit{ErrorKind::io, "its last state was not saved: " + error_text(error)} : exit,
