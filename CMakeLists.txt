@@ -6,6 +6,10 @@ option(ISKRA_BUILD_EXAMPLES "Build Iskra's examples" ${PROJECT_IS_TOP_LEVEL})
 option(ISKRA_INSTALL "Give Iskra install rules" ${PROJECT_IS_TOP_LEVEL})
 option(ISKRA_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" ${PROJECT_IS_TOP_LEVEL})
 
+include(CMakeDependentOption)
+option(ISKRA_WITH_HTTP "Build Kubernetes, HDFS and S3 support, which needs libcurl and yaml-cpp" ON)
+cmake_dependent_option(ISKRA_WITH_YARN "Build YARN support, which needs protobuf and GNU SASL" ON ISKRA_WITH_HTTP OFF)
+
 macro(iskra_find)
   find_package(${ARGV} REQUIRED)
 endmacro()

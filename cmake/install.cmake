@@ -11,6 +11,7 @@ install(EXPORT iskra-targets NAMESPACE iskra:: DESTINATION ${package_directory})
 
 # Before 1.0 a minor version may change the interface.
 write_basic_package_version_file(iskra-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/iskra-config.cmake cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/iskra-config-version.cmake
-  DESTINATION ${package_directory})
+configure_file(cmake/iskra-config.cmake.in package/iskra-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/iskra-config.cmake cmake/dependencies.cmake
+  ${PROJECT_BINARY_DIR}/iskra-config-version.cmake DESTINATION ${package_directory})
 install(FILES LICENSE TYPE DOC)

@@ -5,9 +5,13 @@ function(iskra_warnings target)
     $<$<BOOL:${ISKRA_WARNINGS_AS_ERRORS}>:-Werror>)
 endfunction()
 
-# The static library iskra_<layer>, from the current folder's include/ and src/.
+# iskra_add_layer(LAYER [FOLDER...]): the static library iskra_LAYER, from the current folder's include/ and src/,
+# but for the given folders of src/.
 function(iskra_add_layer layer)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} src/*.cpp)
+  foreach(folder IN LISTS ARGN)
+    list(FILTER sources EXCLUDE REGEX ^src/${folder}/)
+  endforeach()
   add_library(iskra_${layer} STATIC ${sources})
   add_library(iskra::${layer} ALIAS iskra_${layer})
   set_target_properties(iskra_${layer} PROPERTIES EXPORT_NAME ${layer})

@@ -1,4 +1,13 @@
-iskra_add_layer(runtime)
+set(left_out)
+if(NOT ISKRA_WITH_HTTP)
+  list(APPEND left_out http deploy/kubernetes io/hdfs io/s3)
+endif()
+if(NOT ISKRA_WITH_YARN)
+  list(APPEND left_out deploy/yarn)
+endif()
+iskra_add_layer(runtime ${left_out})
+target_compile_definitions(iskra_runtime PRIVATE
+  ISKRA_VERSION="${PROJECT_VERSION}" ISKRA_WITH_HTTP=$<BOOL:${ISKRA_WITH_HTTP}> ISKRA_WITH_YARN=$<BOOL:${ISKRA_WITH_YARN}>)
 target_link_libraries(iskra_runtime
   PUBLIC iskra_scheduler
   PRIVATE ZLIB::ZLIB BZip2::BZip2 simdjson::simdjson iskra_import::csv
@@ -10,8 +19,11 @@ set_source_files_properties(src/deploy/crash_report.cpp PROPERTIES
   COMPILE_DEFINITIONS ISKRA_BACKTRACE_HEADER="${ISKRA_BACKTRACE_HEADER}")
 target_link_libraries(iskra_runtime PRIVATE backtrace)
 
-iskra_add_program(iskra-submit tools/iskra_submit.cpp)
-add_executable(iskra::iskra-submit ALIAS iskra-submit)
-target_include_directories(iskra-submit PRIVATE src)
-target_compile_definitions(iskra-submit PRIVATE ISKRA_VERSION="${PROJECT_VERSION}")
-target_link_libraries(iskra-submit PRIVATE iskra_runtime fmt::fmt)
+if(ISKRA_WITH_HTTP)
+  target_link_libraries(iskra_runtime PRIVATE CURL::libcurl iskra_import::yaml)
+endif()
+if(ISKRA_WITH_YARN)
+  include(cmake/yarn.cmake)
+endif()
+include(cmake/ui.cmake)
+include(cmake/submit.cmake)

@@ -1,0 +1,5 @@
+iskra_add_program(iskra-submit tools/iskra_submit.cpp)
+add_executable(iskra::iskra-submit ALIAS iskra-submit)
+target_include_directories(iskra-submit PRIVATE src)
+target_compile_definitions(iskra-submit PRIVATE ISKRA_VERSION="${PROJECT_VERSION}")
+target_link_libraries(iskra-submit PRIVATE iskra_runtime fmt::fmt)
