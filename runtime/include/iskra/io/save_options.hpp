@@ -26,6 +26,7 @@ struct OutputStaging {
   std::string directory;
   Compression compression = Compression::none;
   bool has_checksums = false;
+  std::string extension;  ///< Of the parts, such as ".csv".
 };
 
 }  // namespace detail
