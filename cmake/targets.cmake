@@ -1,5 +1,8 @@
 function(iskra_warnings target)
-  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  # A unity build includes sources by absolute path. Kept out of the objects, ccache serves them to every checkout.
+  target_compile_options(${target} PRIVATE $<$<BOOL:${CMAKE_UNITY_BUILD}>:-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>)
   # Designated initialisers leave fields out on purpose.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wno-missing-field-initializers
     $<$<BOOL:${ISKRA_WARNINGS_AS_ERRORS}>:-Werror>)
@@ -20,6 +23,13 @@ function(iskra_add_layer layer)
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
     PRIVATE src)
   target_link_libraries(iskra_${layer} PRIVATE fmt::fmt)
+  # In a unity build, each folder is one translation unit.
+  set_target_properties(iskra_${layer} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
   iskra_warnings(iskra_${layer})
 endfunction()
 

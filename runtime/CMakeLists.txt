@@ -6,11 +6,13 @@ if(NOT ISKRA_WITH_YARN)
   list(APPEND left_out deploy/yarn)
 endif()
 iskra_add_layer(runtime ${left_out})
+# Stands for all generated sources, which clang-tidy needs without a build.
+add_custom_target(iskra_generated)
 target_compile_definitions(iskra_runtime PRIVATE
   ISKRA_VERSION="${PROJECT_VERSION}" ISKRA_WITH_HTTP=$<BOOL:${ISKRA_WITH_HTTP}> ISKRA_WITH_YARN=$<BOOL:${ISKRA_WITH_YARN}>)
 target_link_libraries(iskra_runtime
   PUBLIC iskra_scheduler
-  PRIVATE ZLIB::ZLIB BZip2::BZip2 simdjson::simdjson iskra_import::csv
+  PRIVATE EXPAT::EXPAT OpenSSL::Crypto ZLIB::ZLIB BZip2::BZip2 simdjson::simdjson iskra_import::csv
           iskra_import::lz4 iskra_import::xxhash iskra_import::zstd ${CMAKE_DL_LIBS})
 
 # libbacktrace comes with GCC. Its header lies among GCC's own, which clang must not search.

@@ -33,14 +33,14 @@ const Spilled& spilled(std::size_t layout) {
   return all.at(layout);
 }
 
-Inputs seeds() {
+Inputs block_files_seeds() {
   Inputs inputs;
   for (std::size_t layout = 0; layout < layouts; ++layout)
     inputs.push_back(with_choice(layout, spilled(layout).original));
   return inputs;
 }
 
-bool run(std::string_view input) {
+bool read_block_files(std::string_view input) {
   const Spilled& written = spilled(take_choice(input, layouts));
   written.store.rewrite_files([&](std::string& content) { content = input; });
   bool is_whole = true;
@@ -58,6 +58,6 @@ bool run(std::string_view input) {
 
 }  // namespace
 
-Target block_files_target() { return {"block_files", seeds, run}; }
+Target block_files_target() { return {"block_files", block_files_seeds, read_block_files}; }
 
 }  // namespace iskra::fuzz

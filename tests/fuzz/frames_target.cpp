@@ -46,7 +46,7 @@ struct Server : RpcEndpoint {
   void on_connected(const RpcPeer& /*peer*/) override {}
 };
 
-Inputs seeds() {
+Inputs frames_seeds() {
   SeededLoop simulation(0);
   const auto node = simulation.add_node("seeds");
   const RpcEnv env(*node);
@@ -79,7 +79,7 @@ Inputs seeds() {
   return inputs;
 }
 
-bool run(std::string_view input) {
+bool read_frames(std::string_view input) {
   SeededLoop simulation(0);
   SimulatedNetwork network(simulation, 0);
   const auto server_node = simulation.add_node("server");
@@ -108,6 +108,6 @@ bool run(std::string_view input) {
 
 }  // namespace
 
-Target frames_target() { return {"frames", seeds, run}; }
+Target frames_target() { return {"frames", frames_seeds, read_frames}; }
 
 }  // namespace iskra::fuzz

@@ -30,7 +30,7 @@ void run_jobs(Context& context) {
   context.text_file("/counts").zip_with_index().count();
 }
 
-Inputs seeds() {
+Inputs lineage_seeds() {
   Simulation cluster({.executors = 1});
   cluster.run(run_jobs);
   Inputs inputs;
@@ -40,12 +40,12 @@ Inputs seeds() {
   return inputs;
 }
 
-bool run(std::string_view input) {
+bool read_lineage(std::string_view input) {
   return is_accepted([&] { const detail::StagePlan plan(decode<StageLineage>(input)); });
 }
 
 }  // namespace
 
-Target lineage_target() { return {"lineage", seeds, run}; }
+Target lineage_target() { return {"lineage", lineage_seeds, read_lineage}; }
 
 }  // namespace iskra::fuzz

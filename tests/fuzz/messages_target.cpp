@@ -60,7 +60,7 @@ const Catalogue& catalogue() {
   return all;
 }
 
-bool run(std::string_view input) {
+bool read_messages(std::string_view input) {
   const detail::MessageCodec& codec = *catalogue().types[take_choice(input, catalogue().types.size())]->codec;
   detail::AnyMessage message;
   if (!is_accepted([&] { message = codec.decode(Bytes(std::string(input))); })) return false;
@@ -77,7 +77,7 @@ bool run(std::string_view input) {
 }  // namespace
 
 Target messages_target() {
-  return {"messages", [] { return catalogue().seeds; }, run};
+  return {"messages", [] { return catalogue().seeds; }, read_messages};
 }
 
 }  // namespace iskra::fuzz

@@ -41,7 +41,7 @@ Workshop& workshop() {
   return one;
 }
 
-Inputs seeds() {
+Inputs object_files_seeds() {
   const std::vector<Row> rows{{1, "one", {{"a", {1.5, 2}}, {"b", {}}}}, {2, std::nullopt, {}}};
   const test::TemporaryDirectory saved;
   Inputs inputs;
@@ -55,7 +55,7 @@ Inputs seeds() {
   return inputs;
 }
 
-bool run(std::string_view input) {
+bool read_object_files(std::string_view input) {
   const std::size_t choice = take_choice(input, sealed + 1);
   std::string content(input);
   if (choice == sealed) {
@@ -80,6 +80,6 @@ bool run(std::string_view input) {
 
 }  // namespace
 
-Target object_files_target() { return {"object_files", seeds, run}; }
+Target object_files_target() { return {"object_files", object_files_seeds, read_object_files}; }
 
 }  // namespace iskra::fuzz

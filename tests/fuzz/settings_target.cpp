@@ -8,7 +8,7 @@
 namespace iskra::fuzz {
 namespace {
 
-Inputs seeds() {
+Inputs settings_seeds() {
   Inputs inputs{
       "# a comment\r\nspark.master local-cluster[2,1,1024]\nmy.key = a\\\n  b\\u00e9\\ud83d\\ude00\\t\n",
       "\xef\xbb\xbfspark.master: local[*,4]\n! another\nspark.executor.memroy=2g",
@@ -25,7 +25,7 @@ Inputs seeds() {
   return inputs;
 }
 
-bool run(std::string_view input) {
+bool read_settings(std::string_view input) {
   Conf::Entries entries;
   if (!is_accepted([&] { entries = parse_properties(input, "input"); })) return false;
   const std::string formatted = format_properties(entries);
@@ -51,6 +51,6 @@ bool run(std::string_view input) {
 
 }  // namespace
 
-Target settings_target() { return {"settings", seeds, run}; }
+Target settings_target() { return {"settings", settings_seeds, read_settings}; }
 
 }  // namespace iskra::fuzz

@@ -31,11 +31,13 @@ struct FloatKeys {
   }
 };
 
-using Operations = KeyedOperations<FloatKeys>;
+using FloatKeyOperations = KeyedOperations<FloatKeys>;
 
-TEST_CASE("operations on floating-point keys agree with the model") { check_in_memory(Operations::run); }
+TEST_CASE("operations on floating-point keys agree with the model") {
+  check_in_memory(FloatKeyOperations::run);
+}
 TEST_CASE("operations on floating-point keys agree with the model when they spill") {
-  check_spilling(Operations::run);
+  check_spilling(FloatKeyOperations::run);
 }
 
 }  // namespace

@@ -23,11 +23,11 @@ Nested draw_nested(Random& random) {
   return key;
 }
 
-using Operations = KeyedOperations<DrawnKeys<Nested, Number, draw_nested>>;
+using NestedKeyOperations = KeyedOperations<DrawnKeys<Nested, Number, draw_nested>>;
 
-TEST_CASE("operations on nested keys agree with the model") { check_in_memory(Operations::run); }
+TEST_CASE("operations on nested keys agree with the model") { check_in_memory(NestedKeyOperations::run); }
 TEST_CASE("operations on nested keys agree with the model when they spill") {
-  check_spilling(Operations::run);
+  check_spilling(NestedKeyOperations::run);
 }
 
 }  // namespace

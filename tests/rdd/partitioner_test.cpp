@@ -11,7 +11,7 @@ struct Modulo {
   Number offset = 0;
 };
 
-Number add_one(Number value) { return value + 1; }
+Number incremented(Number value) { return value + 1; }
 Records<Pair>& unchanged(Records<Pair>& records) { return records; }
 
 TEST_CASE("operators keep or drop a partitioner as in Spark") {
@@ -22,7 +22,7 @@ TEST_CASE("operators keep or drop a partitioner as in Spark") {
   const auto all = [](const Pair&) { return true; };
 
   for (const Rdd<Pair>& kept :
-       {placed, placed.filter(all), placed.map_values(fn<add_one>), placed.sample(0.5), placed.distinct(),
+       {placed, placed.filter(all), placed.map_values(fn<incremented>), placed.sample(0.5), placed.distinct(),
         placed.flat_map_values([](Number value) { return std::optional(value); }), placed + placed,
         placed + context.empty_rdd<Pair>(),
         placed.map_partitions({.preserves_partitioning = true}, fn<unchanged>),

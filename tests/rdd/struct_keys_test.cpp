@@ -33,11 +33,13 @@ struct PaddedKeys {
   static constexpr Number step = 100'000'000'000'000'003;
 };
 
-using Operations = KeyedOperations<PaddedKeys>;
+using StructKeyOperations = KeyedOperations<PaddedKeys>;
 
-TEST_CASE("operations on padded struct keys agree with the model") { check_in_memory(Operations::run); }
+TEST_CASE("operations on padded struct keys agree with the model") {
+  check_in_memory(StructKeyOperations::run);
+}
 TEST_CASE("operations on padded struct keys agree with the model when they spill") {
-  check_spilling(Operations::run);
+  check_spilling(StructKeyOperations::run);
 }
 
 }  // namespace

@@ -12,10 +12,12 @@ std::string draw_text(Random& random) {
   return text;
 }
 
-using Operations = KeyedOperations<DrawnKeys<std::string, Number, draw_text>>;
+using TextKeyOperations = KeyedOperations<DrawnKeys<std::string, Number, draw_text>>;
 
-TEST_CASE("operations on text keys agree with the model") { check_in_memory(Operations::run); }
-TEST_CASE("operations on text keys agree with the model when they spill") { check_spilling(Operations::run); }
+TEST_CASE("operations on text keys agree with the model") { check_in_memory(TextKeyOperations::run); }
+TEST_CASE("operations on text keys agree with the model when they spill") {
+  check_spilling(TextKeyOperations::run);
+}
 
 }  // namespace
 }  // namespace iskra::test

@@ -14,7 +14,7 @@
 namespace iskra::detail {
 namespace {
 
-constexpr std::string_view magic{"crc\0", 4};
+constexpr std::string_view sums_magic{"crc\0", 4};
 constexpr std::size_t header_bytes = 8;
 constexpr std::size_t sum_bytes = 4;
 constexpr std::uint32_t written_chunk_bytes = 512;
@@ -39,8 +39,8 @@ class CheckedFile final : public ReadableFile {
         size_(data_->size()) {
     std::string header(header_bytes, '\0');
     sums_->read_at(0, header);
-    chunk_ = load(&header[magic.size()]);
-    if (!header.starts_with(magic) || chunk_ == 0 || chunk_ > max_chunk_bytes)
+    chunk_ = load(&header[sums_magic.size()]);
+    if (!header.starts_with(sums_magic) || chunk_ == 0 || chunk_ > max_chunk_bytes)
       fail("has a damaged checksum file");
     if (sums_->size() != header_bytes + chunks_to(size_) * sum_bytes)
       fail("is not as long as when it was saved");
@@ -84,7 +84,7 @@ class CheckedFile final : public ReadableFile {
 class SummingFile final : public WritableFile {
  public:
   SummingFile(std::unique_ptr<WritableFile> data, std::unique_ptr<WritableFile> sums)
-      : data_(std::move(data)), sums_(std::move(sums)), pending_(magic) {
+      : data_(std::move(data)), sums_(std::move(sums)), pending_(sums_magic) {
     put(written_chunk_bytes);
   }
 

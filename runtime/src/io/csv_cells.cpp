@@ -190,7 +190,8 @@ void check_separator(char separator) {
 
 CellVerdict read_cell(std::optional<std::string_view> cell, const RowLayout& layout, void* value,
                       const CellSyntax& syntax) {
-  if (layout.kind == Kind::optional && (!cell || (trimmed(*cell).empty() && !is_text(innermost(layout))))) {
+  if (layout.kind == Kind::optional &&
+      (!cell || (trimmed(*cell).empty() && !holds_text(innermost(layout))))) {
     layout.clear(value);
     return CellVerdict::good;
   }
@@ -202,7 +203,7 @@ CellVerdict read_cell(std::optional<std::string_view> cell, const RowLayout& lay
     return result;
   }
   auto text = cell.value_or("");
-  if (is_text(layout)) {
+  if (holds_text(layout)) {
     if (syntax.guard_formulas && text.starts_with('\'') && is_formula(text)) text.remove_prefix(1);
     return verdict(store_text(layout, value, text));
   }
@@ -232,7 +233,7 @@ void append_cell(std::string& out, const RowLayout& layout, const void* value, c
     layout.each(value, ElementVisitor([&](std::string_view, void* element) {
                   append_cell(out, layout.element(), element, syntax);
                 }));
-  } else if (is_text(layout)) {
+  } else if (holds_text(layout)) {
     append_text_cell(out, load_text(layout, value), syntax);
   } else {
     const auto start = out.size();

@@ -40,7 +40,7 @@ class CsvWriter final : public RowWriter {
   /// Readers pass over a row with nothing in it. Empty quotes keep it, and to a number they mean no value.
   void keep_empty_row(std::string& out, std::size_t start) const {
     const auto number = std::ranges::find_if(
-        columns_, [](const CsvColumn& column) { return !is_text(innermost(*column.layout)); });
+        columns_, [](const CsvColumn& column) { return !holds_text(innermost(*column.layout)); });
     out.insert(start + static_cast<std::size_t>(number == columns_.end() ? 0 : number - columns_.begin()),
                "\"\"");
   }

@@ -210,7 +210,7 @@ void append_real(std::string& out, const RowLayout& layout, const void* value) {
 }
 
 void append_json(std::string& out, const RowLayout& layout, const void* value) {
-  if (is_text(layout)) return append_string(out, load_text(layout, value));
+  if (holds_text(layout)) return append_string(out, load_text(layout, value));
   if (layout.kind == Kind::real) return append_real(out, layout, value);
   if (layout.kind != Kind::record && layout.each == nullptr) return append_scalar(out, layout, value);
 

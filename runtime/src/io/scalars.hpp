@@ -46,7 +46,7 @@ inline bool store_text(const RowLayout& layout, void* value, std::string_view te
   return true;
 }
 
-inline bool is_text(const RowLayout& layout) {
+inline bool holds_text(const RowLayout& layout) {
   return layout.kind == RowLayout::Kind::text || layout.kind == RowLayout::Kind::text_view ||
          layout.kind == RowLayout::Kind::character;
 }

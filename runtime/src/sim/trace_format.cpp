@@ -12,9 +12,6 @@
 namespace iskra {
 namespace {
 
-using Kind = TraceEvent::Kind;
-using Fate = TraceEvent::Fate;
-
 /// Longer labels make a diagram too wide to read.
 constexpr std::size_t longest_label = 80;
 
@@ -22,7 +19,7 @@ std::vector<TraceEvent> select(const detail::TraceLog& log, const TraceFormat& f
   std::vector<TraceEvent> events;
   for (auto record = log.records().rbegin(); record != log.records().rend(); ++record) {
     const auto matches = [&](const MessagePattern& pattern) { return log.matches(*record, pattern); };
-    if (record->kind == Kind::log && !format.logs) continue;
+    if (record->kind == TraceEvent::Kind::log && !format.logs) continue;
     if (record->type && !format.only.empty() && std::ranges::none_of(format.only, matches)) continue;
     if (std::ranges::any_of(format.except, matches)) continue;
     events.push_back(log.event(*record));
@@ -57,7 +54,7 @@ std::string line_of(const TraceEvent& event, const TraceFormat& format) {
     return one_line(concat(time, party_text(event.sender), sign, party_text(event.receiver), " ",
                            message_text(event, format.contents)));
   }
-  const std::string place = event.kind == Kind::log ? party_text(event.sender) + ": " : "";
+  const std::string place = event.kind == TraceEvent::Kind::log ? party_text(event.sender) + ": " : "";
   return one_line(concat(time, sign, place, event.content.view()));
 }
 
@@ -122,9 +119,9 @@ class Lifelines {
 };
 
 const char* arrow_of(const TraceEvent& event) {
-  if (!detail::reached_receiver(event.fate)) return event.kind == Kind::reply ? "--x" : "-x";
-  if (event.kind == Kind::send) return "-)";
-  return event.kind == Kind::ask ? "->>" : "-->>";
+  if (!detail::reached_receiver(event.fate)) return event.kind == TraceEvent::Kind::reply ? "--x" : "-x";
+  if (event.kind == TraceEvent::Kind::send) return "-)";
+  return event.kind == TraceEvent::Kind::ask ? "->>" : "-->>";
 }
 
 }  // namespace

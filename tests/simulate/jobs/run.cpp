@@ -14,7 +14,6 @@ namespace {
 
 using iskra::concat;
 using iskra::Context;
-using Kind = Interruption::Kind;
 
 constexpr const char* pools = R"(<allocations>
   <pool name="needy"><minShare>2</minShare></pool>
@@ -90,9 +89,9 @@ class Run : public std::enable_shared_from_this<Run> {
         .is_indeterminate = expected.is_indeterminate,
         .reads_damaged_file = expected.reads_damaged_file};
     if (!interruption) return ending;
-    const bool is_of_group =
-        interruption->kind == Kind::group || interruption->kind == Kind::group_and_future_jobs;
-    ending.may_be_stopped = interruption->kind == Kind::stop;
+    const bool is_of_group = interruption->kind == Interruption::Kind::group ||
+                             interruption->kind == Interruption::Kind::group_and_future_jobs;
+    ending.may_be_stopped = interruption->kind == Interruption::Kind::stop;
     ending.may_be_cancelled = !is_of_group || interruption->target == position;
     return ending;
   }
@@ -117,19 +116,19 @@ class Run : public std::enable_shared_from_this<Run> {
 
   void interrupt(const Interruption& interruption, int first_group) {
     cluster_.run_for(interruption.delay);
-    if (interruption.kind == Kind::stop) {
+    if (interruption.kind == Interruption::Kind::stop) {
       is_stopped_ = true;
       return cluster_.stop();
     }
     start([interruption, group = std::to_string(first_group + interruption.target)](Context& context) {
       switch (interruption.kind) {
-        case Kind::job:
+        case Interruption::Kind::job:
           return context.cancel_job(interruption.target, planned_cancellation);
-        case Kind::stage:
+        case Interruption::Kind::stage:
           return context.cancel_stage(interruption.target, planned_cancellation);
-        case Kind::group:
+        case Interruption::Kind::group:
           return context.cancel_job_group(group, planned_cancellation);
-        case Kind::group_and_future_jobs:
+        case Interruption::Kind::group_and_future_jobs:
           return context.cancel_job_group_and_future_jobs(group, planned_cancellation);
         default:
           return context.cancel_all_jobs(planned_cancellation);
