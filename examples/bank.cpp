@@ -1,16 +1,20 @@
-// bank: transfers between sharded accounts with saved state. See bank.hpp.
+// bank [ROUNDS]: rounds of 20 transfers between sharded accounts with saved state. See bank.hpp.
 #include "bank.hpp"
 
 #include <iostream>
 
+#include "count_argument.hpp"
 #include "scratch_directory.hpp"
 
 int main(int argc, char** argv) {
   return iskra::run(argc, argv, [](iskra::Context& context) {
-    const ScratchDirectory scratch(context.conf().find("spark.checkpoint.dir"));
+    constexpr int accounts = 20;
+    const int rounds = count_argument(context.arguments(), 10, "bank [ROUNDS]");
+    const ScratchDirectory scratch(context);
     context.set_checkpoint_dir(scratch.path());
-    const int covered = bank::run(context, 20, 10);
+    const int covered = bank::run(context, accounts, rounds);
     context.stop();
-    std::cout << covered << " of 200 transfers were covered, and every balance adds up\n";
+    std::cout << covered << " of " << std::int64_t{accounts} * rounds
+              << " transfers were covered, and every balance adds up\n";
   });
 }

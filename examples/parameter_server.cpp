@@ -8,7 +8,7 @@
 
 int main(int argc, char** argv) {
   return iskra::run(argc, argv, [](iskra::Context& context) {
-    const ScratchDirectory scratch(context.conf().find("spark.checkpoint.dir"));
+    const ScratchDirectory scratch(context);
     context.set_checkpoint_dir(scratch.path());
     const parameter_server::Model model = parameter_server::train(context, 20);
     context.stop();

@@ -1,32 +1,39 @@
 #pragma once
 
-#include <cstdlib>
+#include <iskra/base/log.hpp>
+#include <iskra/context/application.hpp>
+#include <iskra/io/file_system.hpp>
+
 #include <filesystem>
-#include <optional>
 #include <stdexcept>
 #include <string>
-#include <system_error>
 
 /// A new directory for an example's saved state, so that each run starts afresh; it is removed at the end.
-/// Executors on other machines see it only if `parent` is shared with them.
+/// Executors on other machines see it only if `spark.checkpoint.dir` names a place that they share.
 class ScratchDirectory {
  public:
-  explicit ScratchDirectory(const std::optional<std::string>& parent) {
-    const auto root = parent ? std::filesystem::path(*parent) : std::filesystem::temp_directory_path();
-    std::filesystem::create_directories(root);
-    path_ = root / "iskra-example-XXXXXX";
-    if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot create " + path_);
+  explicit ScratchDirectory(const iskra::Application& application) : files_(application.driver()->files()) {
+    const iskra::Conf& conf = application.conf();
+    const std::string parent =
+        files_.absolute(conf.find("spark.checkpoint.dir").value_or(std::filesystem::temp_directory_path()));
+    files_.create_directories(parent);
+    path_ = iskra::join_path(parent, "iskra-example-" + conf.get("spark.app.id"));
+    if (!files_.create_private_directory(path_)) throw std::runtime_error(path_ + " exists already");
   }
   ScratchDirectory(const ScratchDirectory&) = delete;
   ScratchDirectory& operator=(const ScratchDirectory&) = delete;
 
   ~ScratchDirectory() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
+    try {
+      files_.remove(path_);
+    } catch (const std::exception& error) {
+      iskra::log_warning("the saved state stays behind: ", error.what());
+    }
   }
 
   const std::string& path() const { return path_; }
 
  private:
+  iskra::FileSystem& files_;
   std::string path_;
 };
