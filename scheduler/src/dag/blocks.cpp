@@ -29,7 +29,12 @@ void JobScheduler::forget_blocks_on(const BlockHolder& holder) {
 void JobScheduler::on(const UpdateBlockInfo& event) {
   const auto holder = holders_.find(event.executor);
   if (holder == holders_.end()) return;
-  if (!caches_.update(event.cache, event.partition, holder->second, event.present) && event.present) {
+  if (caches_.update(event.cache, event.partition, holder->second, event.present)) {
+    effects_.events.post([&] {
+      return event::BlockUpdated{caches_.rdd_of(event.cache), event.partition, event.executor, event.present,
+                                 event.memory_bytes,          event.disk_bytes};
+    });
+  } else if (event.present) {
     // A task stored it after the removal.
     remove_blocks(BlockGroup::cache, event.cache, event.executor);
   }
@@ -56,6 +61,7 @@ void JobScheduler::on(const RemoveShuffle& event) {
 void JobScheduler::on(const RemoveRdd& event) {
   if (const auto cache = caches_.unregister_rdd(event.rdd)) {
     provenance_.forget_cache(event.rdd);
+    effects_.events.post([&] { return event::RddUnpersisted{event.rdd}; });
     remove_blocks(BlockGroup::cache, *cache);
   }
 }

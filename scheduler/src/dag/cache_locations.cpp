@@ -8,7 +8,7 @@ namespace iskra::scheduling {
 
 void CacheLocations::register_rdd(RddId rdd, int partitions) {
   if (!ids_.try_emplace(rdd, next_id_).second) return;
-  caches_[next_id_++].partitions.resize(static_cast<std::size_t>(partitions));
+  caches_[next_id_++] = {rdd, std::vector<Holders>(static_cast<std::size_t>(partitions))};
 }
 
 std::optional<CacheId> CacheLocations::unregister_rdd(RddId rdd) {

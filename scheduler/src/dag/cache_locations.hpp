@@ -23,6 +23,8 @@ class CacheLocations {
   std::optional<CacheId> start_afresh(RddId rdd);
 
   std::optional<CacheId> cache_of(RddId rdd) const;
+  /// `cache` must be valid.
+  RddId rdd_of(CacheId cache) const { return caches_.at(cache).rdd; }
   bool is_fully_cached(RddId rdd) const;
   bool is_partly_cached(RddId rdd) const;
 
@@ -38,6 +40,7 @@ class CacheLocations {
   using Holders = std::vector<const BlockHolder*>;
 
   struct Cache {
+    RddId rdd = 0;
     std::vector<Holders> partitions;
     std::size_t cached = 0;
   };

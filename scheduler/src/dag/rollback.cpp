@@ -44,6 +44,7 @@ void JobScheduler::roll_back(Stage& stage) {
   for (const ShuffleId shuffle : derived.shuffles) outputs_.forget_outputs_of(shuffle);
   for (const RddId rdd : derived.caches) {
     if (const auto cache = caches_.start_afresh(rdd)) {
+      effects_.events.post([&] { return event::RddUnpersisted{rdd}; });
       effects_.events.recovery(RecoveryPath::cache_invalidated, source, {}, concat("RDD ", rdd));
       remove_blocks(BlockGroup::cache, *cache);
     }

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <iskra/scheduler/listener.hpp>
+#include "listener/event_batch.hpp"
 
 #include <optional>
 #include <string>
-#include <vector>
 
 namespace iskra::scheduling {
 
@@ -13,7 +12,7 @@ struct EventBuffer {
   /// Builds the event only if someone listens.
   template <class Make>
   void post(const Make& make) {
-    if (listening) events.push_back({now, make()});
+    if (listening) events.add(now, make());
   }
 
   /// Also logs it.
@@ -22,7 +21,7 @@ struct EventBuffer {
 
   bool listening = false;
   Instant now;
-  std::vector<ListenerEvent> events;
+  EventBatch events;
 };
 
 }  // namespace iskra::scheduling

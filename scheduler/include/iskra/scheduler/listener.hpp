@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iskra/base/time.hpp>
+#include <iskra/scheduler/actor_info.hpp>
 #include <iskra/scheduler/ids.hpp>
 #include <iskra/scheduler/lineage.hpp>
 #include <iskra/scheduler/task.hpp>
@@ -78,6 +79,28 @@ std::string_view name_of(RecoveryPath path);
 
 namespace event {
 
+struct ApplicationStart {
+  std::string id;
+  std::string name;
+  std::string user;
+  std::string attempt;   ///< Empty unless a cluster manager numbers the driver's attempts.
+  std::string version;   ///< Of Iskra.
+  Duration unix_time{};  ///< The calendar time of this event, by which those of the others can be told.
+  std::string driver_host;
+  std::uint64_t driver_memory_bytes = 0;
+  Properties driver_logs;  ///< As in ExecutorAdded.
+};
+
+/// Secrets are redacted in both.
+struct EnvironmentUpdate {
+  Properties settings;
+  Properties system;  ///< The operating system, the compiler and the like.
+};
+
+struct ApplicationEnd {
+  std::optional<int> exit_code;
+};
+
 struct JobStart {
   JobId job = 0;
   std::string name;
@@ -119,11 +142,33 @@ struct ExecutorAdded {
   std::string executor;
   std::string host;
   int cores = 0;
+  Properties logs{};  ///< A URL, a path or a command for each of its logs, under names such as "stderr".
+  std::uint64_t memory_bytes = 0;  ///< 0 if it is what spark.executor.memory says.
 };
 
 struct ExecutorRemoved {
   std::string executor;
   std::string reason;
+};
+
+/// A cached partition was stored on an executor, or is gone from it. None is sent for a removed executor's.
+struct BlockUpdated {
+  RddId rdd = 0;
+  int partition = 0;
+  std::string executor;
+  bool present = true;
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t disk_bytes = 0;
+};
+
+/// All cached partitions of the RDD are gone.
+struct RddUnpersisted {
+  RddId rdd = 0;
+};
+
+/// The actors that have changed since the last such event, each of them whole.
+struct ActorsUpdated {
+  std::vector<ActorInfo> actors;
 };
 
 struct Recovery {
@@ -141,15 +186,18 @@ struct EventsDropped {
 }  // namespace event
 
 struct ListenerEvent {
+  using What = std::variant<event::JobStart, event::JobEnd, event::StageSubmitted, event::StageCompleted,
+                            event::TaskStart, event::TaskGettingResult, event::TaskEnd, event::ExecutorAdded,
+                            event::ExecutorRemoved, event::Recovery, event::EventsDropped,
+                            event::ApplicationStart, event::EnvironmentUpdate, event::ApplicationEnd,
+                            event::BlockUpdated, event::RddUnpersisted, event::ActorsUpdated>;
+
   Instant time;
-  std::variant<event::JobStart, event::JobEnd, event::StageSubmitted, event::StageCompleted, event::TaskStart,
-               event::TaskGettingResult, event::TaskEnd, event::ExecutorAdded, event::ExecutorRemoved,
-               event::Recovery, event::EventsDropped>
-      what;
+  What what;
 };
 
 /// Hears events in order, one at a time, on a loop of the listeners' own: a slow listener delays other
-/// listeners but never scheduling. What it throws is logged.
+/// listeners, but never scheduling, the event log or the UI. What it throws is logged.
 class Listener {
  public:
   virtual ~Listener() = default;

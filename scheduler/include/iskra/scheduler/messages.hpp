@@ -65,7 +65,9 @@ struct RegisterExecutor {
   std::string host;
   std::string rack;  ///< Empty if unknown.
   int cores = 0;
-  Bytes contact;  ///< Handed to others in BlockManagerId.
+  Bytes contact;      ///< Handed to others in BlockManagerId.
+  Properties logs{};  ///< For event::ExecutorAdded, as is the next.
+  std::uint64_t memory_bytes = 0;
 };
 
 /// The executor is ready for tasks.
@@ -88,6 +90,8 @@ struct UpdateBlockInfo {
   CacheId cache = 0;
   int partition = 0;
   bool present = true;
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t disk_bytes = 0;
 };
 
 struct HeartbeatResponse {
