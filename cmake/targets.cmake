@@ -1,11 +1,15 @@
 function(iskra_warnings target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF
     UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
-  # A unity build includes sources by absolute path. Kept out of the objects, ccache serves them to every checkout.
-  target_compile_options(${target} PRIVATE $<$<BOOL:${CMAKE_UNITY_BUILD}>:-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>)
   # Designated initialisers leave fields out on purpose.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wno-missing-field-initializers
     $<$<BOOL:${ISKRA_WARNINGS_AS_ERRORS}>:-Werror>)
+  if(CMAKE_UNITY_BUILD)
+    # Its units include sources by absolute path. Kept out of the objects, ccache serves them to every checkout.
+    # g++ takes an included source for a header, where a field of a private type would be a mistake.
+    target_compile_options(${target} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=
+      $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
 endfunction()
 
 # iskra_add_layer(LAYER [FOLDER...]): the static library iskra_LAYER, from the current folder's include/ and src/,
