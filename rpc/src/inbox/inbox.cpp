@@ -26,6 +26,7 @@ constexpr std::size_t overdraft_without_stall = 8;
 }  // namespace
 
 struct Inbox::Turn {
+  std::uint32_t messages = 0;
   std::size_t cost = 0;
   boost::container::small_vector<Refund, messages_per_turn> refunds;
 };
@@ -51,8 +52,8 @@ void Inbox::receive(Process) {
     next_letter_ = 0;
   }
 
-  switch (mailbox_->end_turn(turn.cost, {turn.refunds.data(), turn.refunds.size()}, !letters_.empty(),
-                             is_stalled())) {
+  switch (mailbox_->end_turn(turn.messages, turn.cost, {turn.refunds.data(), turn.refunds.size()},
+                             !letters_.empty(), is_stalled())) {
     case Mailbox::Next::go_on:
       send_after_others(self(this), Process{});
       break;
@@ -103,6 +104,7 @@ void Inbox::handle_next(Turn& turn) {
 
   ++next_letter_;
   const Postmark& postmark = letter.postmark;
+  turn.messages += postmark.count;
   turn.cost += postmark.cost;
   use_grace(postmark.cost);
   if (postmark.is_charged && is_encoded) {
@@ -146,6 +148,7 @@ void Inbox::handle_encoded(Letter& letter, Turn& turn) {
   }
   if (message || !handler) handle(handler, message, postmark);
 
+  ++turn.messages;
   if (--postmark.count != 0) return;
   ++next_letter_;
   turn.cost += postmark.cost;

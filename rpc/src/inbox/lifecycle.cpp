@@ -44,6 +44,7 @@ Inbox::Inbox(std::shared_ptr<Environment> environment, std::shared_ptr<Mailbox> 
   sender_.inbox = this;
   if (endpoint_) endpoint_->inbox_ = this;
   mailbox_->set_endpoint(endpoint_.get());
+  if (owner_) mailbox_->set_meter(owner_->meter());
   mailbox_->bind(self(this));
 }
 

@@ -37,6 +37,22 @@ void Mailbox::wake_inbox(std::unique_lock<std::mutex>& lock) {
   inbox_.send(Inbox::Process{});
 }
 
+void Mailbox::set_meter(InboxMeter* meter) {
+  const std::lock_guard lock(mutex_);
+  meter_ = meter;
+}
+
+bool Mailbox::is_metered() const noexcept {
+  return meter_ != nullptr && meter_->is_on.load(std::memory_order_relaxed);
+}
+
+void Mailbox::update_meter() noexcept {
+  if (queued_messages_ == metered_messages_) return;
+  const std::int64_t change =
+      std::int64_t{queued_messages_} - std::exchange(metered_messages_, queued_messages_);
+  meter_->queued.fetch_add(change, std::memory_order_relaxed);
+}
+
 Admission Mailbox::push(AnyMessage& content, Postmark&& postmark, Charge charge) {
   std::unique_lock lock(mutex_);
   if (is_closed()) return Admission::closed;
@@ -45,7 +61,11 @@ Admission Mailbox::push(AnyMessage& content, Postmark&& postmark, Charge charge)
   if (admission == Admission::no_credit) return admission;
   if (charge != Charge::none) postmark.is_charged = true;
   queued_bytes_ += postmark.cost;
+  queued_messages_ += postmark.count;
   letters_.push_back({std::move(content), std::move(postmark)});
+  // Neither a lone message nor each one of a flood is worth a write to memory that other threads share.
+  if (queued_messages_ > 1 && is_metered() && queued_messages_ - metered_messages_ > metered_messages_ / 16)
+    update_meter();
   if (state_ == State::resting) wake_inbox(lock);
   return admission;
 }
@@ -92,13 +112,18 @@ void Mailbox::take(std::vector<Letter>& letters, std::vector<Call>& calls) {
   calls.swap(calls_);
 }
 
-Mailbox::Next Mailbox::end_turn(std::size_t handled_cost, std::span<const Refund> refunds, bool has_letters,
-                                bool is_stalled) {
+Mailbox::Next Mailbox::end_turn(std::uint32_t handled, std::size_t handled_cost,
+                                std::span<const Refund> refunds, bool has_letters, bool is_stalled) {
   Waiters woken;
   Next next = Next::go_on;
   {
     const std::lock_guard lock(mutex_);
     queued_bytes_ -= handled_cost;
+    queued_messages_ -= handled;
+    if (is_metered()) {
+      meter_->handled.fetch_add(handled, std::memory_order_relaxed);
+      update_meter();
+    }
     for (const Refund& refund : refunds) ledger_.refund(refund, woken);
     const bool is_drained = !has_letters && letters_.empty();
     if (is_closed()) {
@@ -118,6 +143,9 @@ std::vector<Letter> Mailbox::abandon() {
   std::vector<Letter> letters;
   const std::lock_guard lock(mutex_);
   letters.swap(letters_);
+  queued_messages_ = 0;
+  if (meter_ != nullptr) update_meter();
+  meter_ = nullptr;
   return letters;
 }
 

@@ -17,6 +17,7 @@ namespace iskra::detail {
 
 class Inbox;
 class Link;
+struct InboxMeter;
 
 /// Where a message came from. Local messages have one only while they are observed.
 struct Origin {
@@ -100,6 +101,9 @@ class Mailbox {
   void bind(ActorRef<Inbox> inbox) { inbox_ = std::move(inbox); }
   bool is_bound() const noexcept { return static_cast<bool>(inbox_); }
 
+  /// It is used until `abandon`.
+  void set_meter(InboxMeter* meter);
+
   /// Changes whenever the endpoint does, so that what was meant for the old one can be dropped.
   std::uint32_t generation() const noexcept { return generation_; }
   void set_endpoint(const RpcEndpoint* endpoint) noexcept;
@@ -108,7 +112,8 @@ class Mailbox {
   void take(std::vector<Letter>& letters, std::vector<Call>& calls);
 
   /// Gives back the cost of what a turn has handled.
-  Next end_turn(std::size_t handled_cost, std::span<const Refund> refunds, bool has_letters, bool is_stalled);
+  Next end_turn(std::uint32_t handled, std::size_t handled_cost, std::span<const Refund> refunds,
+                bool has_letters, bool is_stalled);
 
   /// Closes, and returns the letters that will never be handled.
   std::vector<Letter> abandon();
@@ -118,6 +123,8 @@ class Mailbox {
   enum class State : std::uint8_t { running, stalled, resting };
 
   void wake_inbox(std::unique_lock<std::mutex>& lock);
+  bool is_metered() const noexcept;
+  void update_meter() noexcept;
 
   const std::string name_;
   const std::uint64_t key_;
@@ -135,6 +142,9 @@ class Mailbox {
   std::vector<Letter> letters_;
   std::vector<Call> calls_;
   std::size_t queued_bytes_ = 0;
+  InboxMeter* meter_ = nullptr;
+  std::uint32_t queued_messages_ = 0;
+  std::uint32_t metered_messages_ = 0;  // Its share of the meter's `queued`.
   CreditLedger ledger_;
   Waiters awaiting_end_;
 };

@@ -3,6 +3,7 @@
 #include <iskra/base/text.hpp>
 #include <iskra/rdd/function_table.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -50,6 +51,18 @@ class ActorHost final : public RpcEndpoint {
 
   void receive_and_reply(Barrier /*request*/) const {}
 
+  /// With very many units it takes them in turns, which keeps the work and the reply small.
+  std::vector<UnitSample> receive_and_reply(SampleUnits /*request*/) {
+    std::vector<UnitSample> samples;
+    auto unit = units_.upper_bound(last_sampled_);
+    for (std::size_t left = std::min(units_.size(), units_per_sample); left > 0; --left, ++unit) {
+      if (unit == units_.end()) unit = units_.begin();
+      if (std::optional<UnitSample> sample = unit->second->sample()) samples.push_back(std::move(*sample));
+      if (left == 1) last_sampled_ = unit->first;
+    }
+    return samples;
+  }
+
   void receive(ForgetRoute order) {
     const std::optional<EndpointId> process = system_->routes().forget(order.unit);
     // The lost executor may only be cut off. Asks to it must fail now, and get no late reply.
@@ -63,6 +76,8 @@ class ActorHost final : public RpcEndpoint {
   }
 
  private:
+  static constexpr std::size_t units_per_sample = 1000;
+
   static std::pair<std::string, int> key(const ActorUnitId& unit) { return {unit.group, unit.shard}; }
 
   std::shared_ptr<HostedUnit> make_unit(StartUnit order, std::shared_ptr<const ActorKind> kind) {
@@ -79,6 +94,7 @@ class ActorHost final : public RpcEndpoint {
 
   std::shared_ptr<LocalSystem> system_;
   std::map<std::pair<std::string, int>, std::shared_ptr<HostedUnit>> units_;
+  std::pair<std::string, int> last_sampled_;
 };
 
 }  // namespace

@@ -174,6 +174,7 @@ void ActorDirectory::receive(const IncarnationEnded& report) {
   stop_children(*unit, report.actor.name);
   if (report.death) {
     unit->dead_members[report.actor.name] = *report.death;
+    changed(*unit->group);
     tell_watchers(*unit, report.actor.name, *report.death);
   }
   end_groups();
@@ -222,6 +223,7 @@ void ActorDirectory::end_groups() {
     const std::string& name = node.key();
     Group& group = node.mapped();
     const ActorExit exit = group.death ? *group.death : group.units.front().exit.value_or(ActorExit{});
+    note_end(group, exit);
     if (exits_.insert_or_assign(name, exit).second) exit_order_.push_back(name);
     if (exit_order_.size() > remembered_exits) {
       exits_.erase(exit_order_.front());
@@ -251,6 +253,7 @@ void ActorDirectory::end_groups() {
     place_waiting();
   }
   if (!all_stopped_ || !groups_.empty()) return;
+  tell_listeners();
   if (failed_last_save_) return all_stopped_->set_error(Error(ErrorKind::io, *failed_last_save_));
   all_stopped_->set_value();
 }

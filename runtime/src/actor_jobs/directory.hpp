@@ -47,6 +47,9 @@ class ActorDirectory final : public RpcEndpoint {
   void receive(const UnitEnded& report);
   void receive(const RouteForgotten& report);
 
+  // directory_statistics.cpp: what listeners hear.
+  void receive(ListenerAdded news);
+
  private:
   struct Group;
 
@@ -61,6 +64,7 @@ class ActorDirectory final : public RpcEndpoint {
     std::string state_directory;
     bool has_run = false;
     RestartBudget budget;
+    ActorPlace load;  // As last sampled in this start.
     Duration backoff{};
     std::optional<ActorExit> exit;
     std::set<std::string> routers;  // The processes that know its place.
@@ -88,6 +92,10 @@ class ActorDirectory final : public RpcEndpoint {
     std::optional<ActorExit> death_while_stopping;
     std::vector<Promise<void>> stoppers;
     std::vector<Spawn> successors;  // They wait for the name.
+    std::int64_t handled = 0;
+    std::int64_t restarts = 0;
+    std::vector<ActorRestart> last_restarts;
+    bool has_changed = false;  // Since listeners last heard of it.
   };
 
   static ActorUnitId id_of(const Unit& unit) { return {unit.group->spec.options.name, unit.shard}; }
@@ -111,10 +119,21 @@ class ActorDirectory final : public RpcEndpoint {
   void wait_for_site(Unit& unit);
   void place_waiting();
   void count_on(Site& site, const Unit& unit, int change);
-  void fail(Unit& unit, ErrorKind kind, const std::string& reason, bool may_restart);
+  void fail(Unit& unit, const std::string& executor, ErrorKind kind, const std::string& reason,
+            bool may_restart);
   void evict(Unit& unit, PeerId lost_peer);
   void check_evicted(Unit& unit);
   void end(Unit& unit, ActorExit exit);
+
+  bool is_listened_to() const { return driver_.has_listeners && driver_.has_listeners(); }
+  void changed(Group& group);
+  void note_end(const Group& group, const ActorExit& exit);
+  void note_restart(Unit& unit, const std::string& executor, const std::string& cause);
+  void note_sample(const std::string& executor, UnitSample sample);
+  static ActorInfo describe(const Group& group);
+  void sample_soon();
+  void sample();
+  void tell_listeners();
 
   std::shared_ptr<LocalSystem> system_;
   DriverSide driver_;
@@ -131,6 +150,11 @@ class ActorDirectory final : public RpcEndpoint {
   std::deque<std::string> exit_order_;
   std::optional<Promise<void>> all_stopped_;
   std::optional<std::string> failed_last_save_;  // The first, once all actors are being stopped.
+
+  std::deque<std::string> changed_;
+  std::vector<ActorInfo> news_;
+  std::set<std::string> sampled_executors_;  // Those that have yet to reply.
+  Timer sample_timer_;
 };
 
 }  // namespace iskra::actor_jobs

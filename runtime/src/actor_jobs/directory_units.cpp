@@ -8,6 +8,7 @@ namespace iskra::actor_jobs {
 void ActorDirectory::prepare(Unit& unit) {
   unit.state = Unit::State::preparing;
   unit.start = ++last_start_;
+  changed(*unit.group);
   if (!unit.group->spec.saves_state) return place(unit);
   when_ready(claim(unit), [this, id = id_of(unit), start = unit.start](Future<std::string> claimed) {
     Unit* waiting = find(id, start);
@@ -15,7 +16,7 @@ void ActorDirectory::prepare(Unit& unit) {
     try {
       waiting->state_directory = claimed.get();
     } catch (const Error& error) {
-      fail(*waiting, error.kind(), error.what(), waiting->has_run);
+      fail(*waiting, {}, error.kind(), error.what(), waiting->has_run);
       evict(*waiting, 0);
       return end_groups();
     }
@@ -30,7 +31,7 @@ Future<std::string> ActorDirectory::claim(const Unit& unit) {
   system_->file_loop()->post([files = env().settings().files, root = unit.group->checkpoints,
                               id = id_of(unit), shards = unit.group->spec.shards,
                               claimed = std::move(claimed)]() mutable {
-    claimed.set_from([&] { return claim_state(*files, files->absolute(root), id, shards); });
+    claimed.set_from([&] { return claim_state(*files, files->resolve(root), id, shards); });
   });
   return result;
 }
@@ -66,7 +67,8 @@ void ActorDirectory::place(Unit& unit) {
   unit.state = Unit::State::starting;
   unit.executor = site->executor;
   count_on(*site, unit, 1);
-  StartUnit order{group.spec, unit.shard, unit.start, unit.state_directory, unit.has_run, unit.dead_members};
+  StartUnit order{group.spec,   unit.shard,        unit.start,      unit.state_directory,
+                  unit.has_run, unit.dead_members, is_listened_to()};
   try {
     if (group.local_kind)
       return void(site->endpoint.send(StartUnitOnDriver{std::move(order), group.local_kind}));
@@ -117,6 +119,8 @@ void ActorDirectory::receive(const UnitStarted& report) {
   Group& group = *unit->group;
   unit->state = Unit::State::running;
   unit->budget.started(now());
+  unit->load = {.actors = unit->shard < 0 ? 1 : 0};
+  changed(group);
   for (const Requester& asker : std::exchange(unit->askers, {})) answer(*unit, asker);
   if (!std::exchange(unit->has_run, true) && ++group.units_run == group.units.size())
     group.started.set_value();
@@ -128,6 +132,7 @@ void ActorDirectory::receive(const UnitEnded& report) {
   Unit* unit = find(report.unit, report.start);
   if (unit == nullptr) return;
   count_on(sites_.at(unit->executor), *unit, -1);
+  if (report.last_sample) note_sample(unit->executor, *report.last_sample);
   unit->exit = report.exit;
   evict(*unit, 0);
   end_groups();
@@ -174,7 +179,7 @@ void ActorDirectory::receive(const ExecutorLeft& left) {
   }
   for (Unit* unit : lost) {
     const ActorSpec& spec = unit->group->spec;
-    fail(*unit, ErrorKind::unreachable, concat("its executor ", left.executor, " was lost"),
+    fail(*unit, left.executor, ErrorKind::unreachable, concat("its executor ", left.executor, " was lost"),
          !unit->has_run || restarts_if_lost(spec));
     if (unit->exit && spec.saves_state) static_cast<void>(claim(*unit));
     evict(*unit, site.mapped().endpoint.peer_id());
@@ -184,11 +189,13 @@ void ActorDirectory::receive(const ExecutorLeft& left) {
 }
 
 // Decides what follows the eviction.
-void ActorDirectory::fail(Unit& unit, ErrorKind kind, const std::string& reason, bool may_restart) {
+void ActorDirectory::fail(Unit& unit, const std::string& executor, ErrorKind kind, const std::string& reason,
+                          bool may_restart) {
   const Group& group = *unit.group;
   const std::optional<Duration> wait = unit.budget.failed(group.spec.options.supervision, now());
   if (may_restart && wait && !group.is_stopping) {
     unit.backoff = *wait;
+    if (unit.has_run) note_restart(unit, executor, reason);
     return log_at(unit.has_run ? LogLevel::warning : LogLevel::info, "actor '", group.spec.options.name,
                   "' restarts in ", *wait, ": ", reason);
   }
@@ -202,6 +209,7 @@ void ActorDirectory::fail(Unit& unit, ErrorKind kind, const std::string& reason,
 void ActorDirectory::evict(Unit& unit, PeerId lost_peer) {
   unit.state = Unit::State::evicting;
   unit.start = ++last_start_;
+  changed(*unit.group);
   // The name is as good as free, so a spawn of it waits rather than fails.
   if (unit.exit && unit.group->units.size() == 1) unit.group->is_stopping = true;
   stop_all_children(unit);

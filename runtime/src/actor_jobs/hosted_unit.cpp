@@ -21,6 +21,7 @@ HostedUnit::HostedUnit(RpcEnv& environment, std::weak_ptr<LocalSystem> owner,
       has_run_before(order.has_run_before),
       kind(std::move(actor_kind)),
       store(std::move(snapshots)),
+      meter(order.is_measured, env.node().now()),
       directory_(directory),
       start_(order.start),
       dead_(order.dead_members.begin(), order.dead_members.end()) {}
@@ -35,6 +36,13 @@ void HostedUnit::activate(std::string_view name) {
   detail::Hosting::adopt(
       env, {std::string(name), Lane::user, spec.options.isolated}, kind->type(),
       std::make_unique<detail::Incarnation>(shared_from_this(), std::string(name), is_in_time));
+}
+
+std::optional<UnitSample> HostedUnit::sample() {
+  std::unique_lock lock(mutex_);
+  const auto actors = static_cast<std::int64_t>(living_.size());
+  lock.unlock();
+  return meter.sample({.unit = id, .start = start_, .actors = actors}, env.node().now());
 }
 
 void HostedUnit::actor_started() { directory_.send(UnitStarted{id, start_}); }
@@ -152,6 +160,7 @@ void HostedUnit::report_if_ended() {
   UnitEnded ended{id, start_, *exit_};
   lock.unlock();
   if (is_process_leaving()) return;
+  if (meter.inboxes().is_on) ended.last_sample = sample();
   (store ? store->flush() : ready_future())
       .on_ready([directory = directory_, ended = std::move(ended)](Future<void> flushed) mutable {
         if (!flushed.error()) directory.send(std::move(ended));

@@ -2,6 +2,7 @@
 
 #include "actor_jobs/messages.hpp"
 #include "actor_jobs/snapshots.hpp"
+#include "actor_jobs/unit_meter.hpp"
 
 #include <iskra/rpc/hosting.hpp>
 
@@ -33,6 +34,9 @@ class HostedUnit : public std::enable_shared_from_this<HostedUnit> {
   void stop();
   /// Gives the name an inbox.
   void activate(std::string_view name);
+
+  /// Nothing if it has not changed since the last one.
+  std::optional<UnitSample> sample();
 
   // For its actors. `name` must stay valid from `enter` to `leave`.
 
@@ -69,6 +73,7 @@ class HostedUnit : public std::enable_shared_from_this<HostedUnit> {
   const bool has_run_before;
   const std::shared_ptr<const ActorKind> kind;
   const std::shared_ptr<SnapshotStore> store;
+  UnitMeter meter;
 
  private:
   void close_inbox(std::string_view name) const;

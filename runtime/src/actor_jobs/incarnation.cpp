@@ -127,6 +127,7 @@ void Incarnation::restart(const std::exception_ptr& error) {
                                       " restarts, the limit of max_restarts: ", error_text(error)));
   }
   log_warning("actor '", name_, "' restarts in ", *wait, ": ", error_text(error));
+  unit_->meter.restarted(name_, error_text(error));
   unit_->set_has_object(name_, false);
   if (std::exchange(actor_, nullptr) != nullptr) inbox_->discard();
   if (std::exchange(has_children_, false)) unit_->actor_restarts(name_);

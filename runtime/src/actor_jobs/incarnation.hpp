@@ -21,6 +21,7 @@ class Incarnation final : public EndpointOwner, public ActorLife {
   ~Incarnation() override;
 
   EndpointId address() const override { return actor_jobs::movable_id(name_, unit_->id.shard); }
+  InboxMeter* meter() override { return &unit_->meter.inboxes(); }
   void started(InboxControl& inbox) override;
   void failed(const std::exception_ptr& error) override;
   void stopped() override;

@@ -156,6 +156,10 @@ std::shared_ptr<Loop> LocalSystem::file_loop() {
   return file_loop_;
 }
 
+void LocalSystem::listener_added() {
+  if (has_directory_ && !is_closed_) directory_.send(ListenerAdded{});
+}
+
 std::optional<std::string> LocalSystem::stop_all() {
   if (!has_directory_) return std::nullopt;
   await_sent_messages({}).wait_quietly(std::nullopt, "messages to reach their actors");
@@ -192,6 +196,7 @@ ProcessActors::ProcessActors(RpcEnv& env, std::string executor, const RpcAddress
 
 ProcessActors::~ProcessActors() { close(); }
 void ProcessActors::close() { system_->close(); }
+void ProcessActors::listener_added() { system_->listener_added(); }
 std::optional<std::string> ProcessActors::stop_all() { return system_->stop_all(); }
 std::shared_ptr<detail::ActorSystem> ProcessActors::system() const { return system_; }
 

@@ -40,6 +40,7 @@ class LocalSystem final : public detail::ActorSystem,
   Future<void> credit(const EndpointId& id) override { return routes_.credit(id); }
   void activate(std::string_view name) noexcept override;
 
+  void listener_added();
   std::optional<std::string> stop_all();
   /// Fails whatever waits. The environment is not touched afterwards.
   void close();

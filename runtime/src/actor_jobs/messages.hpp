@@ -2,6 +2,7 @@
 
 #include "actor_jobs/names.hpp"
 
+#include <iskra/scheduler/actor_info.hpp>
 #include <iskra/scheduler/executor_watch.hpp>
 
 #include <cstdint>
@@ -24,6 +25,7 @@ struct StartUnit {
   std::string state_directory;
   bool has_run_before = false;
   std::map<std::string, ActorExit> dead_members;
+  bool is_measured = false;
 };
 
 struct StartUnitOnDriver {
@@ -62,9 +64,26 @@ struct Barrier {
   using Reply = void;
 };
 
+/// How a unit stands, and what it has done since its last sample.
+struct UnitSample {
+  ActorUnitId unit;
+  std::int64_t start = 0;
+  std::int64_t actors = 0;
+  std::int64_t queued = 0;
+  double messages_per_second = 0;
+  std::int64_t handled = 0;
+  std::int64_t restarts = 0;
+  std::vector<ActorRestart> last_restarts;
+};
+
+/// The reply leaves out the units that have not changed.
+struct SampleUnits {
+  using Reply = std::vector<UnitSample>;
+};
+
 struct HostProtocol {
   using Messages = iskra::Messages<StartUnit, StartUnitOnDriver, StopUnit, ReleaseUnit, UnitLocated,
-                                   ForgetRoute, ActorEnded, Barrier>;
+                                   ForgetRoute, ActorEnded, Barrier, SampleUnits>;
 };
 
 /// A process, as it names itself to the directory.
@@ -127,6 +146,7 @@ struct UnitEnded {
   ActorUnitId unit;
   std::int64_t start = 0;
   ActorExit exit;
+  std::optional<UnitSample> last_sample;
 };
 
 /// An actor's object is gone while its unit lives on, so its children must go.
@@ -138,10 +158,13 @@ struct IncarnationEnded {
 /// The directory's note to itself, which queues behind the news of the first executors.
 struct ClusterReady {};
 
+struct ListenerAdded {};
+
 struct DirectoryProtocol {
-  using Messages = iskra::Messages<LocateUnit, RouteForgotten, SpawnActor, SpawnActorOnDriver, LookUpActor,
-                                   StopActor, StopAllActors, WatchActor, UnitStarted, UnitEnded,
-                                   IncarnationEnded, ExecutorJoined, ExecutorLeft, ClusterReady, Barrier>;
+  using Messages =
+      iskra::Messages<LocateUnit, RouteForgotten, SpawnActor, SpawnActorOnDriver, LookUpActor, StopActor,
+                      StopAllActors, WatchActor, UnitStarted, UnitEnded, IncarnationEnded, ExecutorJoined,
+                      ExecutorLeft, ClusterReady, ListenerAdded, Barrier>;
 };
 
 }  // namespace iskra::actor_jobs

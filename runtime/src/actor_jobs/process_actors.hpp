@@ -2,11 +2,13 @@
 
 #include <iskra/actor_jobs/actor_system.hpp>
 #include <iskra/rpc/rpc_env.hpp>
+#include <iskra/scheduler/actor_info.hpp>
 
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace iskra::actor_jobs {
 
@@ -17,6 +19,8 @@ struct DriverSide {
   int expected_executors = 1;
   std::function<std::optional<std::string>()> checkpoint_directory;
   std::function<void(std::function<void()>)> start_thread;
+  std::function<bool()> has_listeners;
+  std::function<void(std::vector<ActorInfo>)> tell_listeners;
 };
 
 /// A process's part in actor jobs. It starts no endpoint, thread or timer until an actor is used.
@@ -32,6 +36,8 @@ class ProcessActors {
 
   std::shared_ptr<detail::ActorSystem> system() const;
 
+  /// On the driver: actors that already live are measured from now on.
+  void listener_added();
   /// On the driver: stops every actor and waits a while for their state to be saved. Says why, if
   /// some was not.
   std::optional<std::string> stop_all();

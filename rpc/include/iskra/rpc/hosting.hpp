@@ -2,6 +2,7 @@
 
 #include <iskra/rpc/rpc_env.hpp>
 
+#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <memory>
@@ -52,6 +53,15 @@ class InboxControl {
   ~InboxControl() = default;
 };
 
+/// The traffic of any number of inboxes, summed, so that reading it costs the same for a million as for one.
+/// They write to it only while it is on. Any thread may use it.
+struct InboxMeter {
+  std::atomic<bool> is_on = false;
+  std::atomic<std::int64_t> handled = 0;
+  /// Messages that are not yet handled. An inbox's share may be short by a sixteenth, or by one message.
+  std::atomic<std::int64_t> queued = 0;
+};
+
 /// Decides when an Inbox has an endpoint. The Inbox owns it, and calls it as one of its handlers.
 class EndpointOwner {
  public:
@@ -59,6 +69,9 @@ class EndpointOwner {
 
   /// What `RpcEndpoint::self` gives.
   virtual EndpointId address() const = 0;
+
+  /// Where the Inbox counts its messages, or null. It must last as long as the owner.
+  virtual InboxMeter* meter() { return nullptr; }
 
   /// The Inbox has started, empty.
   virtual void started(InboxControl& inbox) = 0;
