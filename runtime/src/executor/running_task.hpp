@@ -78,11 +78,6 @@ class RunningTask final : public TaskContext {
 
   ExecutorServices& executor() const noexcept { return executor_; }
 
-  /// The generator of an RDD's partition, which is the same in every task that computes it.
-  Random random_of(RddId rdd, int partition) const noexcept {
-    return {executor_.seed, static_cast<std::uint64_t>(rdd) << 32 | static_cast<std::uint64_t>(partition)};
-  }
-
   /// This task's part of an accumulator.
   Total& total(std::int64_t id, MakeTotal* make) {
     for (const auto& [known, total] : totals_) {

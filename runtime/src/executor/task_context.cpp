@@ -22,6 +22,11 @@ TaskContext& TaskContext::current() {
   return *task;
 }
 
+Random TaskContext::random_of(int rdd, int partition) const noexcept {
+  return {running(this).executor_.seed,
+          static_cast<std::uint64_t>(rdd) << 32 | static_cast<std::uint64_t>(partition)};
+}
+
 int TaskContext::partition() const noexcept { return running(this).description_.partition; }
 int TaskContext::attempt() const noexcept { return running(this).description_.attempt; }
 int TaskContext::stage_id() const noexcept { return running(this).set_->description().stage; }

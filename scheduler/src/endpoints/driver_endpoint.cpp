@@ -19,6 +19,11 @@ void DriverEndpoint::receive(ReviveOffers event) {
 
 RegisteredExecutor DriverEndpoint::receive_and_reply(RegisterExecutor registration) {
   begin();
+  if (setup_->services.logs_of) {
+    if (Properties logs = setup_->services.logs_of(registration.executor); !logs.empty()) {
+      registration.logs = std::move(logs);
+    }
+  }
   tasks_.on(std::move(registration));
   perform();
   return {setup_->services.welcome};
@@ -71,6 +76,11 @@ void DriverEndpoint::perform() {
     std::visit([&notice](auto& each) { notice.first.send(std::move(each)); }, notice.second);
   }
   for (const auto& fetch : std::exchange(effects.result_fetches, {})) fetch_result(fetch);
+  // The demand first, or what is released would be asked for again.
+  if (std::exchange(effects.demand_changed, false)) setup_->services.demand_changed(tasks_.demand());
+  for (const auto& executor : std::exchange(effects.executors_to_release, {})) {
+    setup_->services.executor_released(executor);
+  }
   for (const auto& executor : std::exchange(effects.executors_to_replace, {})) {
     setup_->services.replace_executor(executor);
   }

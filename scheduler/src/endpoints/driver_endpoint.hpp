@@ -28,7 +28,10 @@ class DriverEndpoint final : public RpcEndpoint {
 
   void receive(ReviveOffers event);
   /// It passes through here to stay in order with the executor's status updates and with its loss.
-  void receive(UpdateBlockInfo update) { dag_scheduler_.send(std::move(update)); }
+  void receive(const UpdateBlockInfo& update) {
+    tasks_.on(update);
+    dag_scheduler_.send(update);
+  }
 
   RegisteredExecutor receive_and_reply(RegisterExecutor registration);
   HeartbeatResponse receive_and_reply(const Heartbeat& heartbeat);

@@ -45,7 +45,7 @@ struct DriverEndpointProtocol {
       iskra::Messages<StatusUpdate, SubmitTasks, ReviveOffers, CancelTasks, PartitionCompleted,
                       UpdateBlockInfo, Heartbeat, RegisterExecutor, LaunchedExecutor, RemoveExecutor,
                       LauncherFailed, ForwardRemoval, SchedulerStopped, WatchExecutors, ReserveCores,
-                      GetTotalCores, GetLeftOverState, Synchronize>;
+                      GetTotalCores, GetLeftOverState, Synchronize, HostsActors, ActorsWait>;
 };
 
 }  // namespace iskra::scheduling

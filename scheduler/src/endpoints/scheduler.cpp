@@ -93,6 +93,8 @@ Future<int> Scheduler::total_cores() {
   return parts_->driver_endpoint.ask(GetTotalCores{}, wait);
 }
 
+detail::EventBus& Scheduler::events() noexcept { return parts_->setup->bus; }
+
 void Scheduler::add_listener(std::shared_ptr<Listener> listener) {
   parts_->setup->bus.add(std::move(listener));
 }

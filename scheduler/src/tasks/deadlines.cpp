@@ -27,6 +27,7 @@ std::optional<Instant> TaskScheduler::next_deadline() const {
   if (can_replace_executors_ && !context_.executors.is_empty()) consider(next_heartbeat_check_);
   if (!context_.kill_orders.empty()) consider(context_.kill_orders.front().deadline);
   if (!awaited_reasons_.empty()) consider(awaited_reasons_.front().deadline);
+  if (target_) consider(next_review_);
   return next;
 }
 
@@ -48,6 +49,9 @@ void TaskScheduler::on(DeadlineReached /*event*/) {
   if (settings().speculation.enabled && next_speculation_ <= now()) {
     next_speculation_ = now() + settings().speculation.interval;
     for_each_set([](TaskSetManager& set) { set.check_speculation(); });
+  }
+  if (const auto& dynamic = settings().dynamic_allocation; dynamic && target_ && next_review_ <= now()) {
+    review_executors(*dynamic, *target_);
   }
   if (next_revive_ <= now()) {
     next_revive_ = now() + settings().revive_interval;

@@ -47,6 +47,12 @@ class HealthTracker {
   bool fetch_failed(const BlockManagerId& executor, EventBuffer& events);
   bool expire(Instant now);
 
+  std::vector<std::string> barred_hosts() const {
+    std::vector<std::string> hosts;
+    hosts.reserve(barred_hosts_.size());
+    for (const auto& [host, until] : barred_hosts_) hosts.push_back(host);
+    return hosts;
+  }
   bool bars_host(const std::string& host) const { return barred_hosts_.contains(host); }
   bool bars(const BlockManagerId& executor) const {
     return barred_executors_.contains(executor.executor) || bars_host(executor.host);

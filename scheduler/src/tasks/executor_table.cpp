@@ -19,7 +19,7 @@ Executor& ExecutorTable::add(RegisterExecutor registration, Instant now) {
                  std::move(registration.contact)};
   executor.endpoint = registration.endpoint;
   executor.cores = executor.free_cores = registration.cores;
-  executor.last_heartbeat = now;
+  executor.last_heartbeat = executor.idle_since = now;
   return executor;
 }
 

@@ -13,6 +13,7 @@
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace iskra::scheduling {
@@ -39,6 +40,12 @@ struct Executor {
   int cores = 0;
   Instant last_heartbeat;
   std::map<TaskId, TaskSetManager*> tasks;
+
+  // Why dynamic allocation keeps it.
+  Instant idle_since;
+  bool hosts_actors = false;
+  std::set<ShuffleId> shuffles;
+  std::set<std::pair<CacheId, int>> cached_partitions;
 
   // The table keeps these.
   State state = State::registered;

@@ -27,10 +27,13 @@ void TaskScheduler::on(RegisterExecutor event) {
     refuse(concat("it has ", event.cores, " cores, but spark.task.cpus is ", settings().task_cpus));
   }
   if (executors().is_empty()) next_heartbeat_check_ = now() + settings().heartbeat_check_interval;
+  Properties logs = std::move(event.logs);
+  const std::uint64_t memory_bytes = event.memory_bytes;
   const Executor& executor = executors().add(std::move(event), now());
   effects().to_dag_scheduler.emplace_back(ExecutorAdded{executor.id});
   effects().events.post([&] {
-    return event::ExecutorAdded{executor.name(), executor.id.host, executor.cores};
+    return event::ExecutorAdded{executor.name(), executor.id.host, executor.cores, std::move(logs),
+                                memory_bytes};
   });
 }
 
@@ -55,6 +58,8 @@ void TaskScheduler::set_state(Executor& executor, Executor::State state) {
 
 void TaskScheduler::apply_exclusions() {
   exclusions_changed_ = false;
+  demand_.excluded_hosts = health_.barred_hosts();
+  effects().demand_changed = reports_demand_;
   std::vector<Executor*> to_kill;
   for (auto& [name, executor] : executors().all()) {
     set_state(executor, executor.state);

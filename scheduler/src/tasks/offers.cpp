@@ -104,7 +104,9 @@ void TaskScheduler::check_schedulable() {
     }
     if (executors().ready_count() == 0) return;
     // A fresh executor may take it: one that is on its way, or the successor of an idle one.
-    const bool more_will_come = executors().ready_count() < settings().expected_executors;
+    const auto& dynamic = settings().dynamic_allocation;
+    const bool more_will_come =
+        executors().ready_count() < (dynamic ? dynamic->max_executors : settings().expected_executors);
     if (!can_replace_executors_ || (idle == nullptr && !more_will_come)) return set.abort_as_unschedulable();
     set.unschedulable_since = now();
     if (!more_will_come) to_replace.insert(idle->name());

@@ -31,6 +31,8 @@ struct TaskEffects {
   std::vector<std::pair<RpcEndpointRef<ExecutorWatcher>, std::variant<ExecutorJoined, ExecutorLeft>>>
       to_watchers;
   std::vector<ResultFetch> result_fetches;
+  bool demand_changed = false;
+  std::vector<std::string> executors_to_release;
   std::vector<std::string> executors_to_replace;
   std::optional<std::string> ready_executor;
   bool revive_offers = false;

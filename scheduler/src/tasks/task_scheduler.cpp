@@ -27,7 +27,12 @@ TaskScheduler::TaskScheduler(const SchedulerSettings& settings, const SchedulerS
       random_(seed),
       pools_(settings),
       health_(settings.exclusion),
-      next_heartbeat_check_(now + settings.heartbeat_check_interval) {
+      next_heartbeat_check_(now + settings.heartbeat_check_interval),
+      reports_demand_(services.demand_changed != nullptr),
+      demand_{.executors = settings.expected_executors},
+      next_review_(now),
+      last_work_(now) {
+  if (settings.dynamic_allocation) target_.emplace(*settings.dynamic_allocation, now);
   if (settings.expected_executors * settings.min_registered_ratio > 0) {
     registration_deadline_ = now + settings.max_registration_wait;
   }
@@ -51,6 +56,8 @@ void TaskScheduler::on(SubmitTasks event) {
   TaskSetManager& set =
       *attempts.emplace_back(std::make_unique<TaskSetManager>(std::move(event.tasks), context_));
   pools_.add(set);
+  count_preferences(set, 1);
+  work_arrived();
   if (const std::uint64_t bytes = launch_bytes(set.description()); bytes >= settings().max_message_bytes) {
     set.abort(concat("a task of stage ", stage, " takes ", bytes, " bytes, but spark.rpc.message.maxSize is ",
                      settings().max_message_bytes, " bytes; broadcast large values instead"));
@@ -119,6 +126,10 @@ void TaskScheduler::end_task(Executor& executor, TaskId task, TaskEndReason reas
                            return sibling->is_working_on(partition, task);
                          });
   Pools::count_running(set, -1);
+  executor.idle_since = last_work_ = now();
+  if (const auto shuffle = set.shuffle(); target_ && shuffle && std::holds_alternative<TaskSuccess>(reason)) {
+    executor.shuffles.insert(*shuffle);
+  }
   set.task_ended(task, std::move(reason), metrics, has_rival);
   if (!has_rival) {
     for (const auto& sibling : siblings) sibling->rival_ended(partition);
@@ -132,6 +143,7 @@ void TaskScheduler::remove_finished_sets(StageId stage) {
     if (!set->is_finished()) return false;
     set->release();
     pools_.remove(*set);
+    count_preferences(*set, -1);
     if (set->has_succeeded() && health_.set_succeeded(set->exclusion(), effects().events))
       exclusions_changed();
     return true;
@@ -144,16 +156,18 @@ void TaskScheduler::remove_finished_sets() {
 }
 
 void TaskScheduler::on(const ForwardRemoval& event) {
-  const auto forward = [&](const Executor* executor) {
+  const auto forward = [&](Executor* executor) {
     if (executor == nullptr || executor->state == Executor::State::disconnected) return;
+    forget_blocks(*executor, event.blocks);
     effects().to_executors.push_back({executor->endpoint, event.blocks});
   };
   if (!event.executor.empty()) return forward(executors().find(event.executor));
-  for (const auto& [name, executor] : executors().all()) forward(&executor);
+  for (auto& [name, executor] : executors().all()) forward(&executor);
 }
 
 void TaskScheduler::on(const SchedulerStopped& event) {
   is_stopped_ = true;
+  target_.reset();
   registration_deadline_.reset();
   for_each_set([&](TaskSetManager& set) { set.cancel(event.reason); });
   for (auto& [name, executor] : executors().all()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tasks/dynamic_allocation.hpp"
 #include "tasks/exclusion.hpp"
 #include "tasks/pools.hpp"
 #include "tasks/task_set_manager.hpp"
@@ -64,6 +65,12 @@ class TaskScheduler {
   /// No value while the first executors are awaited.
   std::optional<int> total_cores() const;
 
+  // demand.cpp
+  void on(const UpdateBlockInfo& event);
+  void on(const HostsActors& event);
+  void on(const ActorsWait& event);
+  const ExecutorDemand& demand() const { return demand_; }
+
   // deadlines.cpp
   HeartbeatResponse on(const Heartbeat& event);
   void on(DeadlineReached event);
@@ -110,6 +117,13 @@ class TaskScheduler {
   void remove(Executor& executor, const ExecutorLossReason& reason);
   void give_up(Executor& executor, const ExecutorLossReason& reason);
 
+  // demand.cpp
+  void count_preferences(const TaskSetManager& set, int change);
+  void work_arrived();
+  static void forget_blocks(Executor& executor, const RemoveBlocks& blocks);
+  ExecutorTarget::Load current_load(const DynamicAllocationSettings& dynamic);
+  void review_executors(const DynamicAllocationSettings& dynamic, ExecutorTarget& target);
+
   // deadlines.cpp
   void check_heartbeats();
   void check_kill_orders();
@@ -133,6 +147,13 @@ class TaskScheduler {
   Instant next_speculation_;
   Instant next_heartbeat_check_;
   std::deque<AwaitedReason> awaited_reasons_;
+
+  bool reports_demand_;
+  ExecutorDemand demand_;
+  std::optional<ExecutorTarget> target_;  // Set under dynamic allocation.
+  bool actors_wait_ = false;
+  Instant next_review_;
+  Instant last_work_;
 };
 
 }  // namespace iskra::scheduling

@@ -41,6 +41,17 @@ void validate(const SchedulerSettings& settings) {
       "spark.excludeOnFailure.task.maxTaskAttemptsPerNode (", settings.exclusion.task_attempts_per_node,
       ") must be below spark.task.maxFailures (", settings.task_max_failures,
       "), or one bad host could fail a job");
+  if (const auto& dynamic = settings.dynamic_allocation) {
+    require_positive(dynamic->ratio, "spark.dynamicAllocation.executorAllocationRatio");
+    require(dynamic->min_executors <= dynamic->max_executors, "spark.dynamicAllocation.minExecutors (",
+            dynamic->min_executors, ") is above spark.dynamicAllocation.maxExecutors (",
+            dynamic->max_executors, ")");
+    require(dynamic->initial_executors <= dynamic->max_executors, "the application would start with ",
+            dynamic->initial_executors,
+            " executors (spark.dynamicAllocation.initialExecutors, spark.executor.instances), which is above "
+            "spark.dynamicAllocation.maxExecutors (",
+            dynamic->max_executors, ")");
+  }
 }
 
 }  // namespace iskra

@@ -2,6 +2,7 @@
 
 #include <iskra/config/conf.hpp>
 #include <iskra/context/driver.hpp>
+#include <iskra/context/file_path.hpp>
 #include <iskra/context/run.hpp>
 #include <iskra/shared/accumulator.hpp>
 #include <iskra/shared/broadcast.hpp>

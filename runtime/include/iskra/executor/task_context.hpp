@@ -60,6 +60,9 @@ class TaskContext {
   /// So every attempt and every job draws the same numbers there. An action has a stream of its own.
   Random& random() noexcept { return random_; }
 
+  /// The start of that stream for an RDD's partition, which is the same in every task that computes it.
+  Random random_of(int rdd, int partition) const noexcept;
+
   TaskMetrics& metrics() noexcept;
 
   /// Asks the driver for the right to commit this partition's output, which one attempt gets. Blocks.

@@ -34,9 +34,20 @@ struct ReserveCores {
   int cores = 0;
 };
 
+/// Whether the executor has any actor. Dynamic allocation keeps one that has.
+struct HostsActors {
+  std::string executor;
+  bool any = false;
+};
+
+/// Whether some actor has found no executor. Dynamic allocation asks for more while one waits.
+struct ActorsWait {
+  bool any = false;
+};
+
 /// The endpoint named `driver_endpoint_name`, as they see it.
 struct ExecutorsProtocol {
-  using Messages = iskra::Messages<WatchExecutors, ReserveCores, GetTotalCores>;
+  using Messages = iskra::Messages<WatchExecutors, ReserveCores, GetTotalCores, HostsActors, ActorsWait>;
 };
 
 }  // namespace iskra

@@ -3,6 +3,7 @@
 #include <iskra/actors/future.hpp>
 #include <iskra/actors/node.hpp>
 #include <iskra/scheduler/driver_messages.hpp>
+#include <iskra/scheduler/event_bus.hpp>
 #include <iskra/scheduler/listener.hpp>
 #include <iskra/scheduler/services.hpp>
 #include <iskra/scheduler/settings.hpp>
@@ -45,6 +46,7 @@ class Scheduler {
   /// The cores of all executors, once enough of them have registered or the wait for them is over.
   Future<int> total_cores();
 
+  detail::EventBus& events() noexcept;
   void add_listener(std::shared_ptr<Listener> listener);
   /// Ready once listeners have heard of everything that happened before the call.
   Future<void> flush_listeners();

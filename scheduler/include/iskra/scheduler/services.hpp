@@ -7,8 +7,10 @@
 #include <iskra/scheduler/task.hpp>
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace iskra {
 
@@ -24,6 +26,14 @@ struct ExecutorLossReason {
   bool host_lost = false;
 };
 
+/// How many executors the scheduler wants, and where.
+struct ExecutorDemand {
+  int executors = 0;
+  int tasks_with_hosts = 0;                  ///< The tasks of running stages that prefer some host.
+  std::map<std::string, int> tasks_by_host;  ///< How many of them prefer each.
+  std::vector<std::string> excluded_hosts;   ///< Sorted.
+};
+
 /// What the scheduler needs from the layers above it. All are called on its loop and must not block.
 struct SchedulerServices {
   /// Makes sure that an executor ends, and starts another in its place. It is called when the scheduler
@@ -33,6 +43,15 @@ struct SchedulerServices {
 
   /// Hears that an executor has registered and is ready. May be left empty.
   std::function<void(const std::string& executor)> executor_registered;
+
+  /// May be left empty, unless allocation is dynamic.
+  std::function<void(const ExecutorDemand& demand)> demand_changed;
+
+  /// Under dynamic allocation: an idle executor has been told to stop, and needs no successor.
+  std::function<void(const std::string& executor)> executor_released;
+
+  /// Where the launcher has put an executor's logs, if it knows. May be left empty.
+  std::function<Properties(const std::string& executor)> logs_of;
 
   /// Fetches a task's IndirectResult. The future must become ready in bounded time. The scheduler sends
   /// RemoveBlocks afterwards.

@@ -62,6 +62,20 @@ struct ExclusionSettings {
   Duration unschedulable_timeout = std::chrono::seconds(120);
 };
 
+/// spark.dynamicAllocation.*
+struct DynamicAllocationSettings {
+  int min_executors = 0;
+  int initial_executors = 0;
+  int max_executors = std::numeric_limits<int>::max();
+  int executor_cores = 1;
+  double ratio = 1;  ///< executorAllocationRatio
+  Duration backlog_timeout = std::chrono::seconds(1);
+  Duration sustained_backlog_timeout = std::chrono::seconds(1);
+  Duration idle_timeout = std::chrono::seconds(60);
+  std::optional<Duration> cached_idle_timeout;  ///< None keeps an executor for as long as it holds any.
+  std::optional<Duration> shuffle_timeout;      ///< The same.
+};
+
 struct SchedulerSettings {
   int task_max_failures = 4;  ///< spark.task.maxFailures
   /// spark.iskra.task.maxUnchargedFailures: the bound on a task's retries that are not its own fault.
@@ -96,6 +110,7 @@ struct SchedulerSettings {
   LocalitySettings locality;
   SpeculationSettings speculation;
   ExclusionSettings exclusion;
+  std::optional<DynamicAllocationSettings> dynamic_allocation;
 };
 
 /// Throws an Error that names the keys if the settings contradict each other.
