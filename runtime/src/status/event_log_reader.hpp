@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 
 namespace iskra::detail::status {
 
@@ -19,8 +18,5 @@ struct Replay {
 /// log's directory. Each event's `time` counts from 1970. Events of unknown kinds are passed over. Throws an
 /// Error that names the file and the line for anything else that is wrong.
 Replay read_event_log(FileSystem& files, const std::string& path, Listener& listener);
-
-/// One line of such a log. False for an event of an unknown kind. Throws ErrorKind::corrupt.
-bool read_event_line(std::string_view line, Listener& listener);
 
 }  // namespace iskra::detail::status

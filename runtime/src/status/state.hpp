@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -29,9 +30,10 @@ struct ApplicationState {
 
 /// Counts attempts, whether or not they are still retained.
 struct TaskCounts {
+  std::int64_t started = 0;
   std::int64_t active = 0;
   std::int64_t succeeded = 0;
-  std::int64_t failed = 0;
+  std::int64_t failed = 0;  ///< With those that succeeded first and then lost their output.
   std::int64_t killed = 0;
 };
 
@@ -93,6 +95,7 @@ struct StageState {
   Duration task_time{};
   Duration longest_task{};
   std::vector<ExecutorShare> executors;
+  std::map<std::string, int, std::less<>> executor_indices;
   std::vector<Cause>
       causes;  ///< In order of appearance. Past a hundred, one of each kind stands for the rest.
   /// By rising id. Past spark.ui.retainedTasks the running, the failed and the slowest stay, and the newest.
@@ -161,7 +164,7 @@ struct ActorPoint {
 };
 
 struct ActorState {
-  ActorInfo info;
+  ActorInfo info;  ///< The times of its restarts count from 1970.
   UnixTime first_seen{};
   UnixTime updated{};
   std::deque<ActorPoint> history;  ///< The last 60.
@@ -174,6 +177,8 @@ struct Totals {
   std::int64_t failed_jobs = 0;
   std::int64_t complete_stages = 0;
   std::int64_t failed_stages = 0;
+  std::int64_t skipped_stages = 0;
+  std::int64_t skipped_tasks = 0;
   TaskCounts tasks;
   std::map<RecoveryPath, std::int64_t> recoveries;
 };
@@ -185,6 +190,8 @@ struct State {
   std::map<std::pair<StageId, int>, StageState> stages;  ///< By id and attempt.
   std::map<std::string, ExecutorState, std::less<>> executors;
   std::map<RddId, CachedRdd> rdds;
+  std::deque<CachedRdd>
+      released_rdds;  ///< The last 100 that were unpersisted, as they were then but for `blocks`.
   std::deque<RecoveryState> recoveries;  ///< The last 1,000.
   std::map<decltype(ActorInfo::id), ActorState> actors;
   Totals totals;
