@@ -1,5 +1,6 @@
 #pragma once
 
+#include <iskra/base/error.hpp>
 #include <iskra/base/time.hpp>
 
 #include <cstddef>
@@ -24,6 +25,8 @@ namespace iskra::detail::http {
 
 using Fields = std::vector<std::pair<std::string, std::string>>;
 
+class HandlePool;
+
 struct Options {
   std::string ca_pem;  ///< The only authorities to trust. Empty for the system's.
   std::string client_certificate_pem;
@@ -36,14 +39,6 @@ struct Options {
   std::size_t max_body_bytes = 64 << 20;             ///< Of a body or a line that is read whole.
 };
 
-/// For Signature Version 4. The path and the query must be in canonical form already.
-struct AwsSigner {
-  std::string region;
-  std::string service;
-  std::string access_key;
-  std::string secret_key;
-};
-
 struct Request {
   std::string method = "GET";
   std::string url;  ///< Already percent-encoded; sent as it stands.
@@ -51,13 +46,13 @@ struct Request {
   std::string_view body;                 ///< Must outlive the exchange.
   std::optional<Duration> idle_timeout;  ///< Instead of the client's, as for a watch.
   std::stop_token stop;                  ///< Ends any wait at once, with `cancelled`.
-  std::optional<AwsSigner> signer;
 };
 
 struct Response {
   int status = 0;
   Fields headers;  ///< The names are in lower case.
   std::string body;
+  bool was_resent = false;  ///< The server may have acted on an earlier copy of the request.
 
   bool is_ok() const noexcept { return status >= 200 && status < 300; }
   /// Empty if there is none. `name` is in lower case.
@@ -110,6 +105,8 @@ class Backoff {
 
 /// Whether the status is 408, 429, 500, 502, 503 or 504.
 bool is_transient(const Response& response);
+/// Whether the kind is `unreachable` or `timeout`.
+bool is_broken_connection(const Error& error);
 
 /// Calls `attempt` again while it throws `unreachable` or `timeout`, or `should_retry` holds for its answer,
 /// heeding Retry-After. The last answer is returned, or the last error thrown. The server may have acted on
@@ -133,10 +130,8 @@ class Client {
   /// The same, with a body of unknown length that is given to `write`.
   std::unique_ptr<Exchange> upload(const Request& request) const;
 
-  struct Pool;
-
  private:
-  std::shared_ptr<Pool> pool_;
+  std::shared_ptr<HandlePool> pool_;
 };
 
 /// Percent-encodes all but letters, digits and "-._~".

@@ -32,7 +32,10 @@ std::string read_head(ByteSource& source) {
 class ListedFile final : public ReadableFile {
  public:
   ListedFile(FileSystem& files, const FileSplit& split)
-      : file_(open_checked(files, split.path)), path_(split.path), size_(split.file_size) {
+      : file_(files.is_remote(split.path) ? files.open_as_listed(split.file(), split.end)
+                                          : open_checked(files, split.path)),
+        path_(split.path),
+        size_(split.file_size) {
     // Nobody appends to a part that has checksums, so its start is no longer what was listed.
     if (file_->size() > size_ && files.status(checksum_path(path_))) {
       throw Error(ErrorKind::corrupt, fmt::format("{} was saved again after this RDD had listed it", path_));

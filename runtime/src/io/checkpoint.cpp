@@ -64,8 +64,9 @@ void mark_checkpoint(const NodePtr& rdd, CheckpointFormat format, CallSite call_
                 "spark.checkpoint.dir");
   }
   if (rdd->is_checkpointed()) return;
-  rdd->checkpoint_after_action([root = driver.files().absolute(*root), format, call_site](
-                                   const NodePtr& due) { write_checkpoint(due, root, format, call_site); });
+  rdd->checkpoint_after_action([root = driver.files().resolve(*root), format, call_site](const NodePtr& due) {
+    write_checkpoint(due, root, format, call_site);
+  });
 }
 
 }  // namespace iskra::detail

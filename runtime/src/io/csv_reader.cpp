@@ -23,8 +23,7 @@ CsvHeader read_header(const Partition& partition, const CsvSource& source,
     return header;
   }
   const FileSplit& split = source.input.at(partition.index());
-  LineReader file(partition.task().files(), FileSplit::whole({split.path, split.file_size}),
-                  source.input.max_line_bytes);
+  LineReader file(partition.task().files(), FileSplit::whole(split.file()), source.input.max_line_bytes);
   return find_csv_header(file, columns, options.separator, skip_lines);
 }
 

@@ -122,7 +122,7 @@ std::vector<std::vector<FileStatus>> group_files(std::vector<FileStatus> files, 
 Rdd<std::string_view> FileInputs::text_file(const std::string& paths,
                                             std::optional<int> min_partitions) const {
   auto source = detail::split_input(*driver(), paths, min_partitions);
-  RddShape shape{"text_file", source.partitions()};
+  auto shape = detail::input_shape(*driver(), "text_file", source.splits);
   return Rdd<std::string_view>(
       detail::make_node<std::string_view>(driver(), std::move(shape), detail::ReadLines{std::move(source)}));
 }
@@ -142,28 +142,32 @@ BadRows FileInputs::bad_rows() { return BadRows(accumulator<detail::BadRowTallie
 
 bool FileInputs::exists(const std::string& path) const {
   FileSystem& files = driver()->files();
-  return files.status(files.absolute(path)).has_value();
+  return files.status(files.resolve(path)).has_value();
 }
 
 std::vector<FileStatus> FileInputs::list(const std::string& directory) const {
   FileSystem& files = driver()->files();
-  return files.list(files.absolute(directory));
+  return files.list(files.resolve(directory));
 }
 
 bool FileInputs::remove(const std::string& path) const {
   FileSystem& files = driver()->files();
-  const auto absolute = files.absolute(path);
+  const auto absolute = files.resolve(path);
   if (file_name(absolute) == ".." ||
-      join_path(files.absolute("."), "").starts_with(join_path(absolute, ""))) {
+      join_path(files.absolute("."), "").starts_with(join_path(files.absolute(absolute), "")) ||
+      join_path(files.resolve("."), "").starts_with(join_path(absolute, ""))) {
     throw Error(ErrorKind::invalid_argument,
                 concat(absolute, " is not removed, since it may hold the working directory"));
+  }
+  if (parent_path(absolute) == absolute) {
+    throw Error(ErrorKind::invalid_argument, concat(absolute, " is not removed, since it is a whole store"));
   }
   return files.remove(absolute);
 }
 
 void FileInputs::set_checkpoint_dir(const std::string& directory) const {
   FileSystem& files = driver()->files();
-  auto absolute = files.absolute(directory);
+  auto absolute = files.resolve(directory);
   files.create_directories(absolute);
   driver()->set_checkpoint_directory(std::move(absolute));
 }

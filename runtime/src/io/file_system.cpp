@@ -37,6 +37,11 @@ void FileSystem::write_file(const std::string& path, std::string_view content) {
   file->close();
 }
 
+std::string_view scheme_of(std::string_view path) {
+  const auto end = path.find_first_of(":/,");
+  return end != std::string_view::npos && path.substr(end).starts_with("://") ? path.substr(0, end) : "";
+}
+
 std::string join_path(std::string_view directory, std::string_view name) {
   std::string path(directory);
   if (!path.empty() && path.back() != '/') path += '/';
@@ -48,7 +53,10 @@ std::string_view file_name(std::string_view path) { return path.substr(path.rfin
 std::string_view parent_path(std::string_view path) {
   const auto slash = path.rfind('/');
   if (slash == std::string_view::npos) return ".";
-  return path.substr(0, slash == 0 ? 1 : slash);
+  const auto scheme = scheme_of(path);
+  const auto root = scheme.empty() ? (path.starts_with("file:/") ? 5 : 0) : path.find('/', scheme.size() + 3);
+  if (root == std::string_view::npos) return path;
+  return path.substr(0, slash == root ? slash + 1 : slash);
 }
 
 }  // namespace iskra

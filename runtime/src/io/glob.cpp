@@ -97,7 +97,7 @@ std::vector<FileStatus> match_pattern(FileSystem& files, std::string_view patter
   const auto wildcard = pattern.find_first_of(glob_characters);
   const auto plain = wildcard == npos ? pattern.size() : pattern.rfind('/', wildcard) + 1;
   std::vector<FileStatus> matches;
-  if (auto root = files.status(files.absolute(plain == 0 ? "." : std::string(pattern.substr(0, plain))))) {
+  if (auto root = files.status(files.resolve(plain == 0 ? "." : std::string(pattern.substr(0, plain))))) {
     matches.push_back(std::move(*root));
   }
   for (auto start = plain; start < pattern.size();) {
@@ -111,7 +111,7 @@ std::vector<FileStatus> match_pattern(FileSystem& files, std::string_view patter
 }
 
 std::vector<FileStatus> match_item(FileSystem& files, const std::string& item) {
-  const std::string path = files.absolute(item);
+  const std::string path = files.resolve(item);
   if (auto outright = files.status(path)) return {std::move(*outright)};
   std::vector<FileStatus> matches;
   for (const auto& pattern : expand_braces(item)) {
@@ -131,10 +131,14 @@ std::vector<FileStatus> match_item(FileSystem& files, const std::string& item) {
 }  // namespace
 
 std::vector<FileStatus> match_paths(FileSystem& files, const std::string& paths) {
-  if (auto outright = files.status(files.absolute(paths))) return {std::move(*outright)};
+  const auto items = split_at_commas(paths);
+  // A list of URLs is no name on the first one's store, which may well refuse to look for it.
+  if (items.size() > 1 && scheme_of(items[1]).empty()) {
+    if (auto outright = files.status(files.resolve(paths))) return {std::move(*outright)};
+  }
   std::vector<FileStatus> matches;
-  for (const auto& item : split_at_commas(paths)) {
-    if (item.empty())
+  for (const auto& item : items) {
+    if (item.empty() && items.size() > 1)
       throw Error(ErrorKind::invalid_argument, "the input list " + paths + " has an empty item");
     for (auto& match : match_item(files, item)) matches.push_back(std::move(match));
   }

@@ -41,6 +41,7 @@ class HadoopConf {
   bool uses_kerberos() const;
 
   static constexpr std::string_view user_key = "iskra.user.name";
+  static constexpr std::string_view conf_prefix = "spark.hadoop.";
 
  private:
   void add_file(const std::string& path, int depth);
@@ -50,5 +51,11 @@ class HadoopConf {
   Conf::Entries values_;
   std::set<std::string, std::less<>> final_keys_;
 };
+
+/// Trimmed. Nothing if the variable is unset or blank.
+std::optional<std::string> environment_value(const std::string& name);
+
+/// A local file, whole. Throws `limit` for one that is too long to be settings.
+std::string read_settings_file(const std::string& path);
 
 }  // namespace iskra::detail

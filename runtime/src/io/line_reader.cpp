@@ -50,15 +50,24 @@ std::size_t first_capacity(const FileSplit& split) {
 }  // namespace
 
 LineReader::LineReader(FileSystem& files, FileSplit split, std::size_t max_line_bytes)
-    : files_(files),
+    : files_(&files),
       split_(std::move(split)),
       max_line_bytes_(max_line_bytes),
       source_(detail::open_text(files, split_)),
+      lines_(max_lines),
       capacity_(first_capacity(split_)),
       drops_line_(split_.start > 0) {
-  lines_.resize(max_lines);
   buffer_ = std::make_unique_for_overwrite<char[]>(capacity_ + padding);
 }
+
+LineReader::LineReader(std::unique_ptr<detail::ByteSource> source, std::string name,
+                       std::size_t max_line_bytes)
+    : split_{std::move(name)},
+      max_line_bytes_(max_line_bytes),
+      source_(std::move(source)),
+      lines_(max_lines),
+      buffer_(std::make_unique_for_overwrite<char[]>(read_bytes + padding)),
+      capacity_(read_bytes) {}
 
 LineReader::~LineReader() = default;
 
@@ -150,7 +159,7 @@ std::string_view LineReader::with_end(std::string_view line) {
 
 std::uint64_t LineReader::lines_before(std::uint64_t enough) const {
   if (split_.start == 0) return 0;
-  LineReader earlier(files_, {split_.path, 0, split_.start, split_.file_size}, max_line_bytes_);
+  LineReader earlier(*files_, FileSplit::of(split_.file(), 0, split_.start), max_line_bytes_);
   std::uint64_t count = 0;
   while (count < enough) {
     const auto lines = earlier.next();

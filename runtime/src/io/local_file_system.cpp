@@ -32,9 +32,10 @@ auto retry_interrupted(Call call) {
 
 class LocalFile final : public ReadableFile, public WritableFile {
  public:
-  LocalFile(std::string path, int flags)
+  LocalFile(std::string path, int flags, mode_t permissions = 0666)
       : path_(std::move(path)),
-        descriptor_(retry_interrupted([&] { return ::open(path_.c_str(), flags | O_CLOEXEC, 0666); })) {
+        descriptor_(
+            retry_interrupted([&] { return ::open(path_.c_str(), flags | O_CLOEXEC, permissions); })) {
     if (descriptor_ < 0) fail((flags & O_CREAT) != 0 ? "create" : "open", path_);
   }
   LocalFile(const LocalFile&) = delete;
@@ -98,9 +99,9 @@ std::string without_scheme(const std::string& path) {
     throw Error(ErrorKind::invalid_argument, path + " names a host; a local file is written file:///path");
   }
   if (path.starts_with("file:/")) return path.substr(path.find('/'));
-  if (const auto end = path.find("://"); end != std::string::npos && path.find_first_of("/,") > end) {
+  if (const std::string scheme(scheme_of(path)); !scheme.empty()) {
     throw Error(ErrorKind::invalid_argument,
-                "cannot reach " + path + ": the scheme " + path.substr(0, end) + " is not supported");
+                "cannot reach " + path + ": the scheme " + scheme + " is not supported");
   }
   return path;
 }
@@ -135,7 +136,8 @@ class LocalFileSystem final : public FileSystem {
       fail("examine", path);
     }
     const bool is_directory = S_ISDIR(facts.st_mode);
-    return FileStatus{path, is_directory ? 0 : static_cast<std::uint64_t>(facts.st_size), is_directory};
+    return FileStatus{path, is_directory ? 0 : static_cast<std::uint64_t>(facts.st_size), is_directory,
+                      facts.st_mtim.tv_sec * 1000 + facts.st_mtim.tv_nsec / 1'000'000};
   }
 
   std::vector<FileStatus> list(const std::string& directory) override {
@@ -159,6 +161,12 @@ class LocalFileSystem final : public FileSystem {
 
   std::unique_ptr<WritableFile> create(const std::string& path) override {
     return std::make_unique<LocalFile>(path, O_WRONLY | O_CREAT | O_TRUNC);
+  }
+
+  std::unique_ptr<WritableFile> create_private(const std::string& path) override {
+    // Whoever has an earlier file open must not see what goes into this one.
+    if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail("replace", path);
+    return std::make_unique<LocalFile>(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
   }
 
   std::unique_ptr<WritableFile> open_to_append(const std::string& path) override {

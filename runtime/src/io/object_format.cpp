@@ -9,6 +9,7 @@
 #include "io/names.hpp"
 #include "iskra/base/error.hpp"
 #include "iskra/base/text.hpp"
+#include "iskra/io/split_source.hpp"
 #include "iskra/scheduler/task.hpp"
 
 namespace iskra::detail {
@@ -44,10 +45,10 @@ std::vector<ObjectFile> list_parts(FileSystem& files, const FileStatus& director
   auto found = files_within(files, directory, false);
   if (found.empty()) throw Error(ErrorKind::corrupt, concat(directory.path, " holds no object files"));
   std::ranges::stable_sort(found, {}, [](const FileStatus& file) { return part_number(file.path); });
-  const int parts = ObjectReader(files, {found[0].path, found[0].size, {fingerprint}}).header().parts;
+  const int parts = ObjectReader(files, {FileSplit::whole(found[0]), {fingerprint}}).header().parts;
 
   std::vector<ObjectFile> listed;
-  for (auto& file : found) {
+  for (const auto& file : found) {
     const auto number = part_number(file.path);
     const auto next = static_cast<int>(listed.size());
     if (!number || *number < next || *number >= parts) {
@@ -55,7 +56,7 @@ std::vector<ObjectFile> list_parts(FileSystem& files, const FileStatus& director
                   concat(file.path, " is not one of the ", parts, " parts that were saved there"));
     }
     if (*number > next) break;
-    listed.push_back({std::move(file.path), file.size, {fingerprint, next, parts}});
+    listed.push_back({FileSplit::whole(file), {fingerprint, next, parts}});
   }
   if (const auto next = static_cast<int>(listed.size()); next < parts) {
     throw Error(ErrorKind::corrupt, concat(join_path(directory.path, part_name(next)), " is missing; ", parts,
@@ -79,6 +80,13 @@ std::string ObjectFramer::frame(std::string_view payload, std::uint64_t records)
   return seal(std::move(bytes), checksum_);
 }
 
+RddShape object_input_shape(Driver& driver, std::string name, const std::vector<ObjectFile>& files) {
+  std::vector<FileSplit> splits;
+  splits.reserve(files.size());
+  for (const auto& file : files) splits.push_back(file.whole);
+  return input_shape(driver, std::move(name), splits);
+}
+
 std::string empty_object_file(std::uint64_t fingerprint) {
   ObjectFramer framer;
   const auto header = framer.header({fingerprint, 0, 1});
@@ -86,7 +94,7 @@ std::string empty_object_file(std::uint64_t fingerprint) {
 }
 
 ObjectReader::ObjectReader(FileSystem& files, const ObjectFile& file)
-    : path_(file.path), source_(open_bytes(files, FileSplit::whole({file.path, file.size}))) {
+    : path_(file.whole.path), source_(open_bytes(files, file.whole)) {
   std::string bytes(magic.size() + sizeof format_version + fixed_size<ObjectHeader> + checksum_bytes, '\0');
   const auto count = source_->read_fully(bytes);
   if (!magic.starts_with(std::string_view(bytes).substr(0, std::min(count, magic.size())))) {
@@ -157,7 +165,7 @@ std::vector<ObjectFile> list_object_files(FileSystem& files, const std::string& 
   std::vector<ObjectFile> listed;
   for (const auto& match : match_paths(files, paths)) {
     if (!match.is_directory) {
-      listed.push_back({match.path, match.size, {fingerprint}});
+      listed.push_back({FileSplit::whole(match), {fingerprint}});
       continue;
     }
     for (auto& part : list_parts(files, match, fingerprint)) listed.push_back(std::move(part));

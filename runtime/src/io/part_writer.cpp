@@ -43,7 +43,7 @@ std::string identity_of(const Lineage& lineage, const Bytes& action, std::int64_
 
 OutputPlan plan_output(const NodePtr& rdd, const SaveRequest& request) {
   Driver& driver = *rdd->driver();
-  OutputPlan plan{driver.files().absolute(request.directory), request.options, rdd->partitions()};
+  OutputPlan plan{driver.files().resolve(request.directory), request.options, rdd->partitions()};
   if (plan.options.mode == SaveMode::create && !driver.conf().get_bool("spark.hadoop.validateOutputSpecs")) {
     plan.options.mode = SaveMode::replace;
   }

@@ -1,6 +1,7 @@
 #include "iskra/io/split_source.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "iskra/base/error.hpp"
 #include "iskra/base/text.hpp"
@@ -34,6 +35,15 @@ SplitSource split_input(Driver& driver, const std::string& paths, std::optional<
   return {plan_splits(driver.files(), inputs, choose_min_partitions(driver, min_partitions),
                       driver.conf().get_bytes("spark.hadoop.fs.local.block.size")),
           max_line_bytes(driver)};
+}
+
+RddShape input_shape(Driver& driver, std::string name, const std::vector<FileSplit>& splits) {
+  RddShape shape{std::move(name), static_cast<int>(splits.size())};
+  for (auto& hosts : hosts_of(driver.files(), splits)) {
+    auto& locations = shape.preferred_locations.emplace_back();
+    for (auto& host : hosts) locations.push_back({std::move(host)});
+  }
+  return shape;
 }
 
 SplitSource unsplit_input(Driver& driver, const std::string& paths) {

@@ -7,6 +7,8 @@
 
 namespace iskra::detail {
 
+class HadoopConf;
+
 /// A real process's files: local ones, HDFS (`hdfs://`, `webhdfs://`, `swebhdfs://`) and S3 (`s3://`,
 /// `s3a://`), told apart by each path's scheme. It reads no settings file and makes no connection until a
 /// call needs one.
@@ -19,5 +21,8 @@ std::shared_ptr<FileSystem> make_file_system(const Conf& conf);
 /// They hold secrets, so they travel as the application's key does, and stay out of any Conf that is shown.
 /// It reads local files only. What it cannot read is left out, with a warning.
 Conf::Entries forwarded_store_settings(const Conf& conf);
+
+/// The certificates that a store's HTTPS server must be signed by, in PEM. Empty for the system's.
+std::string store_authorities(const Conf& conf, const HadoopConf& hadoop);
 
 }  // namespace iskra::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <iskra/base/time.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -86,6 +88,11 @@ class FileSystem {
 
   /// In the order of their offsets. Empty on a store whose files are equally near to every host.
   virtual std::vector<BlockLocation> block_locations(const FileStatus& /*file*/) { return {}; }
+
+  /// A URL from which a client that follows redirects can GET the file with no other credential, so it is a
+  /// secret. On S3 it lasts for `lifetime`, a week at most, or until the credentials end. Empty for a local
+  /// file.
+  virtual std::string download_url(const std::string& /*path*/, Duration /*lifetime*/) { return {}; }
 
   /// Follows symbolic links. Empty if nothing is there.
   virtual std::optional<FileStatus> status(const std::string& path) = 0;

@@ -30,6 +30,8 @@ class LineReader {
 
   /// `files` must outlive the reader.
   LineReader(FileSystem& files, FileSplit split, std::size_t max_line_bytes);
+  /// The lines of all that `source` gives. `name` stands for a path in errors.
+  LineReader(std::unique_ptr<detail::ByteSource> source, std::string name, std::size_t max_line_bytes);
   ~LineReader();
 
   /// Up to `max_lines` lines, without their ends and valid until the next call. Empty when there are no more.
@@ -49,7 +51,7 @@ class LineReader {
   void refill();
   [[noreturn]] void refuse_long_line(std::uint64_t index) const;
 
-  FileSystem& files_;
+  FileSystem* files_ = nullptr;
   FileSplit split_;
   std::size_t max_line_bytes_;
   std::unique_ptr<detail::ByteSource> source_;
@@ -61,7 +63,7 @@ class LineReader {
   std::size_t filled_ = 0;
   std::uint64_t discarded_ = 0;  ///< The bytes before the buffer's first.
   std::uint64_t lines_given_ = 0;
-  bool drops_line_;
+  bool drops_line_ = false;
   bool is_drained_ = false;
 };
 

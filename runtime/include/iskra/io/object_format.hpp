@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iskra/codec/codec.hpp>
+#include <iskra/io/input_files.hpp>
 #include <iskra/io/part_writer.hpp>
 #include <iskra/rdd/computation.hpp>
 
@@ -54,8 +55,7 @@ struct ObjectFormat {
 };
 
 struct ObjectFile {
-  std::string path;
-  std::uint64_t size = 0;
+  FileSplit whole;
   ObjectHeader expected;  ///< With no `parts`, any part of any save will do.
 };
 
@@ -128,6 +128,8 @@ struct ReadObjects {
 std::vector<ObjectFile> list_object_files(FileSystem& files, const std::string& paths,
                                           std::uint64_t fingerprint);
 
+RddShape object_input_shape(Driver& driver, std::string name, const std::vector<ObjectFile>& files);
+
 /// A whole file without records.
 std::string empty_object_file(std::uint64_t fingerprint);
 
@@ -143,7 +145,7 @@ template <class T>
 NodePtr read_objects(std::shared_ptr<Driver> driver, std::string name, std::vector<ObjectFile> files,
                      std::shared_ptr<const void> keep_alive = nullptr) {
   check_record<T>();
-  RddShape shape{std::move(name), static_cast<int>(files.size())};
+  auto shape = object_input_shape(*driver, std::move(name), files);
   return make_node(std::move(driver), std::move(shape),
                    ship_object<Computation, ComputationOf<T, ReadObjects<T>>>({std::move(files)}),
                    std::move(keep_alive));

@@ -14,9 +14,10 @@ namespace iskra {
 
 /// The part of an Rdd that writes files.
 ///
-/// A save blocks until `directory` holds one part for each partition and `_SUCCESS`, all synced. The driver
-/// and the executors must see the same directory there. If it throws, the directory is as it was before; for
-/// one that exists and may not be written, the kind is `already_exists`.
+/// A directory may be local or on HDFS or S3. A save blocks until `directory` holds one part for each
+/// partition and `_SUCCESS`, all synced. The driver and the executors must see the same directory there. If
+/// it throws, the directory is as it was before; for one that exists and may not be written, the kind is
+/// `already_exists`.
 template <class T>
 class RddOutput : public detail::RddBase {
  public:

@@ -94,7 +94,7 @@ NodePtr read_rows(const std::shared_ptr<Driver>& driver, const char* name, const
                   Options options) {
   static_assert(!is_borrowed<T>, "rows own their text: read into std::string");
   auto source = Source::make(*driver, paths, std::move(options), layout_of<T>());
-  RddShape shape{name, source.input.partitions()};
+  auto shape = input_shape(*driver, name, source.input.splits);
   return make_node<T>(driver, std::move(shape), ReadRows<T, Source>{std::move(source)});
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iskra/io/input_files.hpp>
+#include <iskra/rdd/node.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -8,8 +9,6 @@
 #include <vector>
 
 namespace iskra::detail {
-
-class Driver;
 
 /// The input of an RDD that reads lines: a split for each partition.
 struct SplitSource {
@@ -25,5 +24,8 @@ std::vector<FileStatus> list_input(Driver& driver, const std::string& paths);
 int choose_min_partitions(Driver& driver, std::optional<int> asked);
 SplitSource split_input(Driver& driver, const std::string& paths, std::optional<int> min_partitions);
 SplitSource unsplit_input(Driver& driver, const std::string& paths);
+
+/// An RDD with a partition for each split, which prefers the hosts that hold it.
+RddShape input_shape(Driver& driver, std::string name, const std::vector<FileSplit>& splits);
 
 }  // namespace iskra::detail

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace iskra::detail {
+
+/// Calls `request` with each number below `count`, on several threads, so that their round trips to a remote
+/// store overlap. After a failure it starts no more, waits for those under way, and throws the first error.
+void overlap_requests(std::size_t count, const std::function<void(std::size_t)>& request);
+
+}  // namespace iskra::detail
