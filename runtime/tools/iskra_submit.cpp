@@ -10,9 +10,12 @@
 #include <fstream>
 #include <optional>
 
+#include "config/cluster_settings.hpp"
+#include "config/master.hpp"
+#include "config/redaction.hpp"
 #include "config/values.hpp"
-#include "deploy/environment.hpp"
 #include "deploy/process.hpp"
+#include "deploy/submission.hpp"
 
 namespace iskra::detail {
 namespace {
@@ -26,8 +29,12 @@ enum class Effect : std::uint8_t {
   version,
   help,
   jvm_only,
-  cluster_only,  ///< Harmless to leave out on one machine.
-  unsupported
+  cluster_only,  ///< A setting that is harmless to leave out on one machine.
+  standalone_only,
+  queue,
+  status,
+  kill,
+  kerberos
 };
 
 struct Option {
@@ -41,16 +48,31 @@ struct Option {
 
 constexpr Option options[] = {
     {"--master", "MASTER", Effect::setting,
-     "local, local[N], local[*] (the default), local[N,F] or local-cluster[executors,cores,MiB]",
+     "local[*] (the default), local[N], local-cluster[executors,cores,MiB], yarn, k8s://SERVER, slurm or "
+     "manual",
      "spark.master"},
-    {"--deploy-mode", "MODE", Effect::setting, "client, the only mode of these masters",
-     "spark.submit.deployMode"},
+    {"--deploy-mode", "MODE", Effect::setting,
+     "client runs the driver here (the default), cluster in the cluster", "spark.submit.deployMode"},
     {"--name", "NAME", Effect::setting, "the application's name", "spark.app.name"},
-    {"--driver-memory", "SIZE", Effect::setting, "the memory budget of a local master, as in 512m or 2g",
+    {"--files", "LIST", Effect::setting,
+     "files for iskra::file_path, separated by commas; PATH#NAME renames one", "spark.files"},
+    {"--archives", "LIST", Effect::setting, "the same for archives, which are unpacked", "spark.archives"},
+    {"--driver-memory", "SIZE", Effect::setting, "the memory budget of the driver, as in 512m or 2g",
      "spark.driver.memory"},
+    {"--driver-cores", "N", Effect::cluster_only, "the cores of a driver in cluster mode",
+     "spark.driver.cores"},
+    {"--driver-library-path", "PATH", Effect::setting, "goes before the driver's LD_LIBRARY_PATH",
+     "spark.driver.extraLibraryPath"},
     {"--executor-memory", "SIZE", Effect::setting, "the memory budget of each executor process",
      "spark.executor.memory"},
     {"--executor-cores", "N", Effect::setting, "the cores of each executor process", "spark.executor.cores"},
+    {"--num-executors", "N", Effect::cluster_only, "the executors to ask a cluster for",
+     "spark.executor.instances"},
+    {"--total-executor-cores", "N", Effect::cluster_only, "the most cores of all executors together",
+     "spark.cores.max"},
+    {"--queue", "NAME", Effect::queue, "YARN's queue, or Slurm's partition"},
+    {"--status", "ID", Effect::status, "print the state of an application"},
+    {"--kill", "ID", Effect::kill, "end an application"},
     {"--conf", "KEY=VALUE", Effect::conf, "any setting; may be repeated", "", "-c"},
     {"--properties-file", "FILE", Effect::properties_file,
      "settings to read in place of spark-defaults.conf"},
@@ -66,25 +88,18 @@ constexpr Option options[] = {
     {"--py-files", "LIST", Effect::jvm_only},
     {"--driver-class-path", "PATH", Effect::jvm_only},
     {"--driver-java-options", "TEXT", Effect::jvm_only},
-    {"--driver-cores", "N", Effect::cluster_only},
-    {"--num-executors", "N", Effect::cluster_only},
-    {"--total-executor-cores", "N", Effect::cluster_only},
-    {"--queue", "NAME", Effect::cluster_only},
-    {"--supervise", "", Effect::cluster_only},
-    {"--files", "LIST", Effect::unsupported},
-    {"--archives", "LIST", Effect::unsupported},
-    {"--driver-library-path", "PATH", Effect::unsupported},
-    {"--kill", "ID", Effect::unsupported},
-    {"--status", "ID", Effect::unsupported},
-    {"--principal", "NAME", Effect::unsupported},
-    {"--keytab", "FILE", Effect::unsupported},
-    {"--proxy-user", "NAME", Effect::unsupported},
+    {"--supervise", "", Effect::standalone_only},
+    {"--principal", "NAME", Effect::kerberos},
+    {"--keytab", "FILE", Effect::kerberos},
+    {"--proxy-user", "NAME", Effect::kerberos},
 };
 
 struct Request {
   Conf flags;
   Conf::Entries confs;
   std::optional<std::string> properties_file;
+  std::optional<std::string> queue;
+  std::optional<std::pair<Effect, std::string>> order;  ///< For an application that was submitted before.
   bool load_defaults = false;
   bool verbose = false;
   std::optional<std::string> answer;  ///< To print instead of starting anything.
@@ -96,12 +111,15 @@ struct Request {
 void say(std::string_view message) { fmt::print(stderr, "iskra-submit: {}\n", message); }
 
 std::string usage() {
-  std::string text = "Usage: iskra-submit [options] APPLICATION [ARGUMENTS]\n\nOptions:\n";
+  std::string text =
+      "Usage: iskra-submit [options] APPLICATION [ARGUMENTS]\n"
+      "       iskra-submit --master MASTER --status ID\n"
+      "       iskra-submit --master MASTER --kill ID\n\nOptions:\n";
   for (const Option& option : options) {
     if (option.help.empty()) continue;
     const std::string spelling = fmt::format(
         "{}{}{} {}", option.short_name, option.short_name.empty() ? "" : ", ", option.name, option.value);
-    text += fmt::format("  {:<25}{}\n", spelling, option.help);
+    text += fmt::format("  {:<28}{}\n", spelling, option.help);
   }
   return text;
 }
@@ -109,6 +127,7 @@ std::string usage() {
 void apply(const Option& option, const std::string& value, Request& request) {
   switch (option.effect) {
     case Effect::setting:
+    case Effect::cluster_only:
       request.flags.set(std::string(option.key), value);
       return;
     case Effect::conf: {
@@ -134,10 +153,19 @@ void apply(const Option& option, const std::string& value, Request& request) {
       return;
     case Effect::jvm_only:
       return say(fmt::format("{} is ignored, since there is no JVM", option.name));
-    case Effect::cluster_only:
-      return say(fmt::format("{} is ignored by local masters", option.name));
-    case Effect::unsupported:
-      refuse(fmt::format("this version of Iskra does not support {}", option.name));
+    case Effect::standalone_only:
+      return say(fmt::format("{} is ignored, since it is for Spark's standalone cluster", option.name));
+    case Effect::queue:
+      request.queue = value;
+      return;
+    case Effect::status:
+    case Effect::kill:
+      if (request.order) refuse("only one of --status and --kill can be given, once");
+      request.order = {option.effect, value};
+      return;
+    case Effect::kerberos:
+      refuse(fmt::format("{} cannot be used: Iskra does not support Kerberos or acting for another user",
+                         option.name));
   }
 }
 
@@ -219,27 +247,26 @@ Conf gather_settings(const Request& request) {
   return conf;
 }
 
-void print_settings(const Conf& conf) {
-  for (const auto& [key, value] : conf.entries()) {
-    const bool is_secret = std::ranges::any_of(
-        std::initializer_list<std::string_view>{"secret", "password", "token", "key", "credential"},
-        [name = lower_case(key)](std::string_view word) { return name.find(word) != name.npos; });
-    say(fmt::format("{} = {}", quote(key), is_secret ? "(hidden)" : quote(value)));
+/// Gives the options whose meaning depends on the master theirs.
+void apply_to_master(const Request& request, Conf& conf) {
+  const std::optional<ClusterKind> kind = cluster_kind(conf);
+  const auto ignore = [&conf](std::string_view option) {
+    say(fmt::format("{} is ignored by the master {}", option, conf.get("spark.master")));
+  };
+  if (request.queue && (kind == ClusterKind::yarn || kind == ClusterKind::slurm)) {
+    conf.set(kind == ClusterKind::yarn ? "spark.yarn.queue" : "spark.iskra.slurm.partition", *request.queue);
+  } else if (request.queue) {
+    ignore("--queue");
+  }
+  for (const Option& option : options) {
+    if (!kind && option.effect == Effect::cluster_only && request.flags.contains(option.key))
+      ignore(option.name);
   }
 }
 
-[[noreturn]] void become_application(std::vector<std::string> command, const Conf& conf) {
-  setenv(conf_variable, conf_to_variable(conf).c_str(), 1);
-  std::vector<char*> argv;
-  argv.reserve(command.size() + 1);
-  for (std::string& word : command) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  // To spark-submit the application is a file, so one in this directory goes before PATH.
-  execv(argv[0], argv.data());
-  const int error = errno;
-  execvp(argv[0], argv.data());
-  if (errno == ENOENT) errno = error;
-  throw_system_error("cannot start the application " + quote(command.front()));
+void print_settings(const Conf& conf) {
+  for (const auto& [key, value] : redacted_entries(conf))
+    say(fmt::format("{} = {}", quote(key), quote(value)));
 }
 
 int submit(const std::vector<std::string>& arguments) {
@@ -249,10 +276,23 @@ int submit(const std::vector<std::string>& arguments) {
       fmt::print("{}", *request.answer);
       return 0;
     }
-    if (request.command.empty()) refuse("no application was named\n" + usage());
-    const Conf conf = gather_settings(request);
+    if (request.command.empty() && !request.order) refuse("no application was named\n" + usage());
+    if (!request.command.empty() && request.order) refuse("--status and --kill take no application");
+    Conf conf = gather_settings(request);
+    apply_to_master(request, conf);
     if (request.verbose) print_settings(conf);
-    become_application(request.command, conf);
+    if (!request.order) {
+      if (!is_cluster_mode(conf)) become_driver(request.command, conf);
+      return submit_to_cluster(request.command, conf, say);
+    }
+    const auto& [order, id] = *request.order;
+    if (order == Effect::status) {
+      fmt::print("{}", application_status(conf, id));
+    } else {
+      kill_application(conf, id);
+      say(fmt::format("{} was told to end", id));
+    }
+    return 0;
   } catch (const std::exception& error) {
     say(error.what());
     return 1;

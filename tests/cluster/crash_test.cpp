@@ -194,7 +194,8 @@ TEST_CASE(
   Context context(master("local-cluster[2,1,64]").set("spark.executorEnv.GREETING", "hello $USER"));
   const auto greeting = context.per_executor([] {
     static int builds = 0;
-    const char* text = std::getenv("ISKRA_KEY") == nullptr ? std::getenv("GREETING") : "the key leaks";
+    const char* text =
+        std::getenv("ISKRA_LAUNCH_DESCRIPTOR") == nullptr ? std::getenv("GREETING") : "the role leaks";
     return text + (" " + TaskContext::current().executor_id() + " " + std::to_string(++builds));
   });
   const auto texts =

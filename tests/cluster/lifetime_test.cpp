@@ -133,7 +133,9 @@ TEST_CASE("an executor has the driver's command line, and shows its key nowhere"
   const int executor = executors_of(probe.program.pid()).at(0);
   CHECK(process_file(executor, "cmdline") == process_file(probe.program.pid(), "cmdline"));
   CHECK(process_file(executor, "comm") == "cluster_probe\n");
-  CHECK(process_file(executor, "environ").find(std::string("ISKRA_KEY=\0", 11)) != std::string::npos);
+  const std::string environment = process_file(executor, "environ");
+  CHECK(environment.find("ISKRA_EXECUTOR_ID=") != std::string::npos);
+  CHECK(environment.find("ISKRA_KEY") == std::string::npos);
 }
 
 TEST_CASE("executors that die or hang at their start fail the job once the budget is spent") {

@@ -77,18 +77,26 @@ TEST_CASE("a bad master, option, setting or file is one message that names it") 
     check_one_message(submit(words, {"echo"}), cause);
   };
   refused({"--master", "lokal"}, "lokal");
-  refused({"--master", "yarn"}, "one machine only");
+  refused({"--master", "spark://host:7077"}, "standalone");
   refused({"--mister", "local"}, "--mister");
   refused({"--deploy-mode", "cluster"}, "deploy mode");
   refused({"--conf", "spark.a"}, "KEY=VALUE");
   refused({"--executor-memory", "lots\nof"}, "spark.executor.memory");
-  refused({"--files", "a.txt"}, "--files");
+  refused({"--files", "absent.txt"}, "absent.txt");
+  refused({"--keytab", "me.keytab"}, "Kerberos");
+  refused({"--conf", "spark.kerberos.principal=me"}, "Kerberos");
+  refused({"--master", "manual", "--deploy-mode", "cluster"}, "deploy mode");
+  refused({"--master", "manual", "--num-executors", "0"}, "spark.executor.instances");
+  refused({"--master", "local-cluster[2,1,64]", "-c", "spark.dynamicAllocation.enabled=true", "-c",
+           "spark.dynamicAllocation.minExecutors=3"},
+          "spark.dynamicAllocation.minExecutors");
+  check_one_message(run_program({program_path("iskra-submit"), "--status", "7"}), "needs the master yarn");
   refused({"--properties-file", directory / "absent.conf"}, "absent.conf");
   refused({"--properties-file", directory.path()}, "Is a directory");
   refused({"--properties-file", directory.write("bad.conf", "spark.task.cpus many")},
           "bad.conf: spark.task.cpus");
-  refused({"--properties-file", directory.write("big.conf", "spark.a " + std::string(200'000, 'x'))},
-          "at most");
+  refused({"--properties-file", directory.write("big.conf", "spark.a " + std::string(2'000'000, 'x'))},
+          "big.conf");
   check_one_message(submit({}, {}, {}, "absent"), "absent");
   check_one_message(submit({}, {"throw", "bad luck"}), "cluster_probe: bad luck");
   check_one_message(run_program({program_path("iskra-submit"), "--master"}), "needs a value");

@@ -67,7 +67,7 @@ TEST_CASE("masters") {
   }
   for (const char* bad :
        {"locale", "local[]", "local[0]", "local[-1]", "local[2", "local[2,0]", "local[1,2,3]",
-        "local-cluster[2,1]", "local-cluster[2,*,1024]", "yarn", "k8s://x"}) {
+        "local-cluster[2,1]", "local-cluster[2,*,1024]", "yarn-client", "k8s:x"}) {
     CHECK_THROWS_WITH_AS(Conf().set_master(bad), Contains(bad), Error);
   }
 }

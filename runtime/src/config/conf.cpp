@@ -160,7 +160,9 @@ std::vector<std::string> unknown_key_warnings(const Conf& conf) {
   constexpr std::size_t most_typos = 3;
   std::vector<std::string> warnings;
   for (const auto& [key, value] : conf.entries()) {
-    if (find_setting(key) != nullptr || key.starts_with("spark.executorEnv.")) continue;
+    if (find_setting(key) != nullptr || key.starts_with("spark.iskra.internal.")) continue;
+    // Hadoop's keys are too many to know.
+    if (key.starts_with("spark.hadoop.")) continue;
     const std::string typed = lower_case(std::string_view(key).substr(0, longest_compared));
     std::pair<std::size_t, std::string_view> nearest{std::numeric_limits<std::size_t>::max(), {}};
     bool in_known_family = false;

@@ -15,8 +15,8 @@ constexpr int most_executors = 256;
 
 [[noreturn]] void refuse(std::string_view master, std::string_view why) {
   throw Error(ErrorKind::invalid_argument,
-              fmt::format("cannot use the master {}: {}. Use local, local[N], local[*], local[N,F] or "
-                          "local-cluster[executors,cores,MiB]",
+              fmt::format("cannot use the master {}: {}. Use local, local[N], local[*], local[N,F], "
+                          "local-cluster[executors,cores,MiB], yarn, k8s://SERVER, slurm or manual",
                           quote(master), why));
 }
 
@@ -59,10 +59,18 @@ Master parse_master(std::string_view text) {
         .memory_bytes = static_cast<std::uint64_t>(number(parts[2], "the MiB per executor", 1, 1 << 30))
                         << 20};
   }
-  if (text == "yarn" || text == "slurm" || text.starts_with("k8s://") || text.starts_with("spark://")) {
-    refuse(text, "this version of Iskra runs on one machine only");
-  }
+  if (text == "yarn") return ClusterMaster{ClusterKind::yarn};
+  if (text == "slurm") return ClusterMaster{ClusterKind::slurm};
+  if (text == "manual") return ClusterMaster{ClusterKind::manual};
+  if (text.starts_with("k8s://")) return ClusterMaster{ClusterKind::kubernetes};
+  if (text.starts_with("spark://")) refuse(text, "Spark's standalone cluster runs only JVMs");
   refuse(text, "it has none of the known forms");
+}
+
+std::optional<ClusterKind> cluster_kind(const Conf& conf) {
+  const Master master = parse_master(conf.get("spark.master"));
+  const auto* cluster = std::get_if<ClusterMaster>(&master);
+  return cluster != nullptr ? std::optional(cluster->kind) : std::nullopt;
 }
 
 }  // namespace iskra::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <iskra/config/conf.hpp>
+
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -20,9 +22,19 @@ struct LocalClusterMaster {
   std::uint64_t memory_bytes = 0;
 };
 
-using Master = std::variant<LocalMaster, LocalClusterMaster>;
+enum class ClusterKind : std::uint8_t { yarn, kubernetes, slurm, manual };
+
+/// Executor processes on other machines.
+struct ClusterMaster {
+  ClusterKind kind = ClusterKind::manual;
+};
+
+using Master = std::variant<LocalMaster, LocalClusterMaster, ClusterMaster>;
 
 /// Throws ErrorKind::invalid_argument, naming the text and the forms that work.
 Master parse_master(std::string_view text);
+
+/// Nothing if spark.master keeps to this machine.
+std::optional<ClusterKind> cluster_kind(const Conf& conf);
 
 }  // namespace iskra::detail

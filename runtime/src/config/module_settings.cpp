@@ -11,12 +11,16 @@
 
 #include "config/master.hpp"
 #include "config/values.hpp"
+#include "deploy/environment.hpp"
 #include "deploy/machine.hpp"
 
 namespace iskra::detail {
 namespace {
 
 constexpr std::uint64_t least_memory_bytes = 64 << 10;
+/// A cluster may give several runs the same id, so scratch directories carry this instead.
+constexpr const char* run_id_key = "spark.iskra.internal.runId";
+constexpr const char* usual_directories_key = "spark.iskra.internal.usualLocalDirs";
 
 [[noreturn]] void refuse(const std::string& message) { throw Error(ErrorKind::invalid_argument, message); }
 
@@ -28,23 +32,18 @@ void set_default(Conf& conf, const std::string& key, std::string value) {
 
 std::vector<std::string> local_directories(const Conf& conf) {
   std::vector<std::string> directories;
-  const std::string list = conf.get("spark.local.dir");
-  for (std::size_t start = 0; start <= list.size();) {
-    const std::size_t end = std::min(list.find(',', start), list.size());
-    const std::string directory(trim(std::string_view(list).substr(start, end - start)));
-    if (!directory.empty() && std::ranges::count(directories, directory) == 0)
-      directories.push_back(directory);
-    start = end + 1;
+  for (std::string& directory : comma_list(conf.get("spark.local.dir"))) {
+    if (std::ranges::count(directories, directory) == 0) directories.push_back(std::move(directory));
   }
   return directories;
 }
 
+std::string usual_local_directories() {
+  return find_variable("SPARK_LOCAL_DIRS").value_or(find_variable("TMPDIR").value_or("/tmp"));
+}
+
 void resolve_local_directories(Conf& conf, FileSystem& files) {
-  for (const char* variable : {"SPARK_LOCAL_DIRS", "TMPDIR"}) {
-    const char* value = std::getenv(variable);
-    if (value != nullptr && *value != '\0') set_default(conf, "spark.local.dir", value);
-  }
-  set_default(conf, "spark.local.dir", "/tmp");
+  set_default(conf, "spark.local.dir", usual_local_directories());
   std::vector<std::string> directories = local_directories(conf);
   if (directories.empty()) refuse("spark.local.dir names no directory");
   for (std::string& directory : directories) {
@@ -81,11 +80,12 @@ void resolve_for(const LocalClusterMaster& master, Conf& conf) {
   if (conf.get_bytes("spark.executor.memory") > master.memory_bytes) refuse_excess("spark.executor.memory");
 }
 
+void resolve_for(const ClusterMaster& /*master*/, Conf& conf) {
+  add_cluster_defaults(conf);
+  if (!conf.contains("spark.local.dir")) conf.set(usual_directories_key, "true");
+}
+
 void check_consistency(const Conf& conf) {
-  if (lower_case(conf.get("spark.submit.deployMode")) != "client") {
-    refuse(fmt::format("the deploy mode \"cluster\" does not work with the master {}",
-                       conf.get("spark.master")));
-  }
   if (conf.get_int("spark.task.cpus") > conf.get_int("spark.executor.cores")) {
     refuse(fmt::format("spark.task.cpus is {}, but an executor has only {} cores, so no task could run",
                        conf.get("spark.task.cpus"), conf.get("spark.executor.cores")));
@@ -95,9 +95,7 @@ void check_consistency(const Conf& conf) {
       refuse(fmt::format("{} must be at least 64k, not {}", key, conf.get(key)));
     }
   }
-  if (conf.get_int("spark.driver.port") > std::numeric_limits<std::uint16_t>::max()) {
-    refuse("spark.driver.port must be at most 65535, not " + conf.get("spark.driver.port"));
-  }
+  for (const char* key : {"spark.driver.port", "spark.blockManager.port"}) port_setting(conf, key);
 }
 
 SpeculationSettings speculation_settings(const Conf& conf) {
@@ -144,9 +142,46 @@ std::vector<PoolSettings> pool_settings(const Conf& conf, FileSystem& files) {
   }
 }
 
+SchedulerSettings scheduler_settings_without_pools(const Conf& conf) {
+  SchedulerSettings settings;
+  settings.task_max_failures = get_count(conf, "spark.task.maxFailures");
+  settings.task_max_uncharged_failures = get_count(conf, "spark.iskra.task.maxUnchargedFailures");
+  settings.task_cpus = get_count(conf, "spark.task.cpus");
+  settings.task_kill_timeout = conf.get_duration("spark.task.reaper.killTimeout");
+  settings.stage_max_consecutive_attempts = get_count(conf, "spark.stage.maxConsecutiveAttempts");
+  settings.stage_max_attempts = get_count(conf, "spark.stage.maxAttempts");
+  settings.max_result_bytes = conf.get_bytes("spark.driver.maxResultSize");
+  settings.max_message_bytes = conf.get_bytes("spark.rpc.message.maxSize");
+  settings.unregister_host_on_fetch_failure =
+      conf.get_bool("spark.files.fetchFailure.unRegisterOutputOnHost");
+  settings.mode =
+      lower_case(conf.get("spark.scheduler.mode")) == "fair" ? SchedulingMode::fair : SchedulingMode::fifo;
+  settings.revive_interval = conf.get_duration("spark.scheduler.revive.interval");
+  settings.starvation_timeout = conf.get_duration("spark.starvation.timeout");
+  settings.cancelled_groups_to_track = get_count(conf, "spark.scheduler.numCancelledJobGroupsToTrack");
+  settings.listener_queue_capacity = get_count(conf, "spark.scheduler.listenerbus.eventqueue.capacity");
+  settings.expected_executors = has_executor_processes(conf) ? initial_executors(conf) : 1;
+  settings.dynamic_allocation = dynamic_allocation_settings(conf);
+  settings.min_registered_ratio = conf.get_double("spark.scheduler.minRegisteredResourcesRatio");
+  settings.max_registration_wait = conf.get_duration("spark.scheduler.maxRegisteredResourcesWaitingTime");
+  settings.heartbeat_interval = conf.get_duration("spark.executor.heartbeatInterval");
+  settings.heartbeat_timeout = conf.get_duration("spark.network.timeout");
+  settings.heartbeat_check_interval = conf.contains("spark.network.timeoutInterval")
+                                          ? conf.get_duration("spark.network.timeoutInterval")
+                                          : settings.heartbeat_timeout / 2;
+  settings.loss_reason_timeout = conf.get_duration("spark.iskra.executor.lossReasonTimeout");
+  settings.locality = {.process_wait = conf.get_duration("spark.locality.wait.process"),
+                       .node_wait = conf.get_duration("spark.locality.wait.node"),
+                       .rack_wait = conf.get_duration("spark.locality.wait.rack")};
+  settings.speculation = speculation_settings(conf);
+  settings.exclusion = exclusion_settings(conf);
+  return settings;
+}
+
 }  // namespace
 
 Conf resolve_settings(Conf conf, Node& node, FileSystem& files) {
+  check_deployment(conf);
   std::visit([&conf](const auto& master) { resolve_for(master, conf); },
              parse_master(conf.get("spark.master")));
   check_consistency(conf);
@@ -156,8 +191,18 @@ Conf resolve_settings(Conf conf, Node& node, FileSystem& files) {
 #else
   set_default(conf, "spark.iskra.poisonBatches", "true");
 #endif
-  conf.set("spark.app.id", fmt::format("app-{:016x}", node.random_seed()));
+  conf.set(spans_machines(conf) ? run_id_key : "spark.app.id",
+           fmt::format("app-{:016x}", node.random_seed()));
+  if (spans_machines(conf)) set_default(conf, "spark.app.id", conf.get(run_id_key));
   set_default(conf, "spark.iskra.seed", std::to_string(node.random_seed() >> 1));
+  return conf;
+}
+
+Conf resolve_for_submission(Conf conf, FileSystem& files) {
+  conf.set("spark.local.dir", usual_local_directories());
+  conf = resolve_settings(std::move(conf), *make_threaded_node("submit"), files);
+  // Its file of pools may be on the cluster.
+  validate(scheduler_settings_without_pools(conf));
   return conf;
 }
 
@@ -176,53 +221,34 @@ void apply_log_level(const Conf& conf) {
   }
 }
 
-int executor_processes(const Conf& conf) {
-  const Master master = parse_master(conf.get("spark.master"));
-  const auto* cluster = std::get_if<LocalClusterMaster>(&master);
-  return cluster != nullptr ? cluster->executors : 0;
+void resolve_node_directories(Conf& conf, const std::optional<std::string>& given, FileSystem& files) {
+  if (given || conf.contains(usual_directories_key)) {
+    conf.set("spark.local.dir", given.value_or(usual_local_directories()));
+  }
+  resolve_local_directories(conf, files);
+}
+
+std::string shared_files_directory(const Conf& conf) { return scratch_directories(conf, "files").front(); }
+
+std::uint16_t port_setting(const Conf& conf, std::string_view key) {
+  if (conf.get_int(key) > std::numeric_limits<std::uint16_t>::max()) {
+    refuse(concat(key, " must be at most 65535, not ", conf.get(key)));
+  }
+  return static_cast<std::uint16_t>(conf.get_int(key));
 }
 
 std::vector<std::string> scratch_directories(const Conf& conf, const std::string& id) {
   std::vector<std::string> directories = local_directories(conf);
   for (std::string& directory : directories) {
-    directory = join_path(directory, concat("iskra-", conf.get("spark.app.id"), "-", id));
+    directory = join_path(
+        directory, concat("iskra-", conf.get(spans_machines(conf) ? run_id_key : "spark.app.id"), "-", id));
   }
   return directories;
 }
 
 SchedulerSettings scheduler_settings(const Conf& conf, FileSystem& files) {
-  SchedulerSettings settings;
-  settings.task_max_failures = get_count(conf, "spark.task.maxFailures");
-  settings.task_max_uncharged_failures = get_count(conf, "spark.iskra.task.maxUnchargedFailures");
-  settings.task_cpus = get_count(conf, "spark.task.cpus");
-  settings.task_kill_timeout = conf.get_duration("spark.task.reaper.killTimeout");
-  settings.stage_max_consecutive_attempts = get_count(conf, "spark.stage.maxConsecutiveAttempts");
-  settings.stage_max_attempts = get_count(conf, "spark.stage.maxAttempts");
-  settings.max_result_bytes = conf.get_bytes("spark.driver.maxResultSize");
-  settings.max_message_bytes = conf.get_bytes("spark.rpc.message.maxSize");
-  settings.unregister_host_on_fetch_failure =
-      conf.get_bool("spark.files.fetchFailure.unRegisterOutputOnHost");
-  settings.mode =
-      lower_case(conf.get("spark.scheduler.mode")) == "fair" ? SchedulingMode::fair : SchedulingMode::fifo;
+  SchedulerSettings settings = scheduler_settings_without_pools(conf);
   settings.pools = pool_settings(conf, files);
-  settings.revive_interval = conf.get_duration("spark.scheduler.revive.interval");
-  settings.starvation_timeout = conf.get_duration("spark.starvation.timeout");
-  settings.cancelled_groups_to_track = get_count(conf, "spark.scheduler.numCancelledJobGroupsToTrack");
-  settings.listener_queue_capacity = get_count(conf, "spark.scheduler.listenerbus.eventqueue.capacity");
-  settings.expected_executors = std::max(executor_processes(conf), 1);
-  settings.min_registered_ratio = conf.get_double("spark.scheduler.minRegisteredResourcesRatio");
-  settings.max_registration_wait = conf.get_duration("spark.scheduler.maxRegisteredResourcesWaitingTime");
-  settings.heartbeat_interval = conf.get_duration("spark.executor.heartbeatInterval");
-  settings.heartbeat_timeout = conf.get_duration("spark.network.timeout");
-  settings.heartbeat_check_interval = conf.contains("spark.network.timeoutInterval")
-                                          ? conf.get_duration("spark.network.timeoutInterval")
-                                          : settings.heartbeat_timeout / 2;
-  settings.loss_reason_timeout = conf.get_duration("spark.iskra.executor.lossReasonTimeout");
-  settings.locality = {.process_wait = conf.get_duration("spark.locality.wait.process"),
-                       .node_wait = conf.get_duration("spark.locality.wait.node"),
-                       .rack_wait = conf.get_duration("spark.locality.wait.rack")};
-  settings.speculation = speculation_settings(conf);
-  settings.exclusion = exclusion_settings(conf);
   return settings;
 }
 
@@ -253,7 +279,15 @@ RpcSettings rpc_settings(const Conf& conf, const Platform& platform, std::option
 }
 
 ListenSettings driver_listen_settings(const Conf& conf) {
-  return {.port = static_cast<std::uint16_t>(conf.get_int("spark.driver.port")),
+  // Spark takes an IPv6 address with or without its brackets.
+  const auto host = [&conf](const char* key, const std::string& fallback) {
+    const std::string text(trim(conf.find(key).value_or(fallback)));
+    return text.starts_with('[') && text.ends_with(']') ? text.substr(1, text.size() - 2) : text;
+  };
+  const std::string advertised = host("spark.driver.host", "");
+  return {.bind_host = host("spark.driver.bindAddress", advertised.empty() ? "127.0.0.1" : advertised),
+          .advertised_host = advertised,
+          .port = port_setting(conf, "spark.driver.port"),
           .port_retries = get_count(conf, "spark.port.maxRetries")};
 }
 

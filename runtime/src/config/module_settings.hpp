@@ -9,6 +9,8 @@
 #include <optional>
 #include <string>
 
+#include "config/cluster_settings.hpp"
+
 // The one place where keys become the plain settings that the modules take.
 namespace iskra::detail {
 
@@ -16,13 +18,23 @@ namespace iskra::detail {
 /// Throws ErrorKind::invalid_argument for settings that contradict each other.
 Conf resolve_settings(Conf conf, Node& node, FileSystem& files);
 
+/// The same for iskra-submit, which checks what it can of a driver that will run elsewhere. Scratch
+/// directories are this machine's usual ones.
+Conf resolve_for_submission(Conf conf, FileSystem& files);
+
 /// Sets this process's log level, if `conf` names one.
 void apply_log_level(const Conf& conf);
 
 // The rest take a resolved Conf.
 
-/// The number of executor processes: 0 under a local master.
-int executor_processes(const Conf& conf);
+/// On another machine than the driver's: takes the directories that its manager has `given`, else those that
+/// the user named, else that machine's usual ones.
+void resolve_node_directories(Conf& conf, const std::optional<std::string>& given, FileSystem& files);
+
+/// The first of `scratch_directories`, for what the processes of a host share.
+std::string shared_files_directory(const Conf& conf);
+
+std::uint16_t port_setting(const Conf& conf, std::string_view key);
 
 SchedulerSettings scheduler_settings(const Conf& conf, FileSystem& files);
 StorageSettings storage_settings(const Conf& conf, const std::string& executor);

@@ -25,8 +25,13 @@ const Setting* find_setting(std::string_view key) {
     for (const Setting& setting : all_settings()) index.emplace(setting.key, &setting);
     return index;
   }();
-  const auto found = by_key.find(key);
-  return found == by_key.end() ? nullptr : found->second;
+  if (const auto found = by_key.find(key); found != by_key.end()) return found->second;
+  // The family with the longest name.
+  for (std::size_t dot = key.rfind('.'); dot != key.npos && dot > 0; dot = key.rfind('.', dot - 1)) {
+    const auto family = by_key.find(std::string(key.substr(0, dot + 1)) + '*');
+    if (family != by_key.end()) return family->second;
+  }
+  return nullptr;
 }
 
 }  // namespace iskra

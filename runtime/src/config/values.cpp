@@ -83,6 +83,21 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
+std::vector<std::string> split_list(std::string_view text, char separator, bool trims) {
+  std::vector<std::string> items;
+  while (!text.empty()) {
+    const std::string_view item = text.substr(0, text.find(separator));
+    text.remove_prefix(std::min(item.size() + 1, text.size()));
+    if (const std::string_view kept = trims ? trim(item) : item; !kept.empty()) items.emplace_back(kept);
+  }
+  return items;
+}
+
+std::optional<std::string> path_on_nodes(std::string_view url) {
+  if (!url.starts_with("local:/")) return std::nullopt;
+  return "/" + std::string(url.substr(std::min(url.find_first_not_of('/', 6), url.size())));
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) {

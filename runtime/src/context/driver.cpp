@@ -13,8 +13,9 @@
 #include "actor_jobs/process_actors.hpp"
 #include "config/module_settings.hpp"
 #include "context/local_properties.hpp"
-#include "context/stop_failure.hpp"
 #include "deploy/allocator.hpp"
+#include "deploy/file_server.hpp"
+#include "deploy/join_file.hpp"
 #include "executor/executor_endpoint.hpp"
 #include "shared/accumulator_registry.hpp"
 
@@ -60,20 +61,32 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
   }
 
   ~WiredDriver() override {
-    stop_allocator();
+    allocator_->close();
     if (local_executor_) local_executor_->cancel_tasks();
     env_.shut_down().wait_quietly(std::nullopt, "the driver's endpoints to stop");
   }
 
-  void start_executors() {
-    if (launcher_) {
-      const std::lock_guard lock(allocator_mutex_);
-      allocator_ = platform_.node->control_loop().spawn<Allocator>("Allocator", launcher_, scheduler_, conf_,
-                                                                   *env_.address());
-    } else {
+  /// If it throws, `stop` must still be called.
+  void start() {
+    files_.emplace(conf_, platform_.files,
+                   ApplicationFiles::Options{.directory = shared_files_directory(conf_),
+                                             .bundle = platform_.bundle,
+                                             .links_here = platform_.owns_directory});
+    if (!launcher_) {
       local_executor_.emplace(local_executor_id, conf_, platform_, env_, blocks_, std::nullopt);
       start_executor_endpoint(*local_executor_, platform_, {});
+      return;
     }
+    if (!files_->paths().empty()) serve_files(env_, *files_);
+    const LauncherContext context{.conf = conf_,
+                                  .node = *platform_.node,
+                                  .env = env_,
+                                  .driver = *env_.address(),
+                                  .events = allocator_,
+                                  .files = files_->directory()};
+    if (conf_.contains("spark.iskra.joinFile") && !this_thread::is_simulated()) join_file_.emplace(context);
+    launcher_->start(context);
+    allocator_->open(platform_.node->control_loop(), launcher_, scheduler_, conf_);
   }
 
   RddId new_rdd_id() override { return next_rdd_++; }
@@ -83,7 +96,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
     if (conf_.contains("spark.default.parallelism"))
       return static_cast<int>(conf_.get_int("spark.default.parallelism"));
     const auto cores = static_cast<int>(conf_.get_int("spark.executor.cores"));
-    return launcher_ ? std::max(executor_processes(conf_) * cores, 2) : cores;
+    return launcher_ ? std::max(nominal_executors(conf_) * cores, 2) : cores;
   }
 
   std::uint64_t random_seed() const override {
@@ -182,11 +195,19 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
     has_stopped_.wait_quietly(std::nullopt, "the context to stop");
   }
 
-  const std::optional<std::string>& stop_failure() const noexcept { return stop_failure_; }
+  void set_outcome(DriverOutcome outcome) override {
+    const std::lock_guard lock(mutex_);
+    if (outcome_.exit_code == 0) outcome_ = std::move(outcome);
+  }
+
+  DriverOutcome outcome() const override {
+    const std::lock_guard lock(mutex_);
+    return outcome_;
+  }
 
  private:
   actor_jobs::DriverSide driver_side() {
-    return {.expected_executors = std::max(executor_processes(conf_), 1),
+    return {.expected_executors = launcher_ ? most_executors(conf_) : 1,
             .checkpoint_directory =
                 [this] {
                   const std::optional<std::string> directory = checkpoint_directory();
@@ -197,7 +218,6 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
 
   SchedulerServices scheduler_services() {
     SchedulerServices services;
-    services.rack_of = platform_.rack_of;
     services.fetch_result = [this](const BlockManagerId& holder, TaskId task) {
       return blocks_.fetch_result(holder, task);
     };
@@ -206,43 +226,32 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
     };
     if (launcher_) {
       services.welcome = blocks_.serve(env_);
-      services.executor_registered = [this](const std::string& executor) {
-        tell_allocator(Allocator::ExecutorRegistered{executor});
-      };
-      services.replace_executor = [this](const std::string& executor) {
-        tell_allocator(Allocator::ReplaceExecutor{executor});
-      };
+      services.rack_of = [this](const std::string& host) { return launcher_->rack_of(host); };
+      allocator_->serve(services, spans_machines(conf_) || is_dynamic_);
     }
     return services;
-  }
-
-  template <class Message>
-  void tell_allocator(Message message) {
-    const std::lock_guard lock(allocator_mutex_);
-    allocator_.send(std::move(message));
   }
 
   void require_running() const {
     if (is_stopping_) throw Error(ErrorKind::stopped, "the context was stopped");
   }
 
-  void stop_allocator() {
-    if (!allocator_) return;
-    allocator_.stop();
-    allocator_.stopped().wait_quietly(std::nullopt, "the allocator to stop");
-  }
-
   void stop_parts() {
-    stop_failure_ = actors_.stop_all();
-    if (stop_failure_) log_warning(*stop_failure_);
+    if (const std::optional<std::string> failure = actors_.stop_all()) {
+      log_warning(*failure);
+      set_outcome({1, *failure});
+    }
     actors_.close();
-    stop_allocator();
+    join_file_.reset();
+    allocator_->close();
     scheduler_.stop().wait_quietly(std::nullopt, "the scheduler and its listeners to stop");
     if (launcher_) launcher_->stop();
     wait_for_threads();
+    if (launcher_) launcher_->application_ended(outcome());
     env_.shut_down().wait_quietly(std::nullopt, "the driver's endpoints to stop");
     const bool tasks_ended = !local_executor_ || local_executor_->stop();
     blocks_.stop();
+    files_.reset();
     if (!tasks_ended) outlive_stuck_tasks();
   }
 
@@ -276,16 +285,17 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
   std::atomic<JobId> next_job_ = 0;
 
   std::atomic<bool> is_stopping_ = false;
-  std::optional<std::string> stop_failure_;
   Promise<void> stopped_;
   const SharedFuture<void> has_stopped_{stopped_.future()};
   mutable std::mutex mutex_;
   std::optional<std::string> checkpoint_directory_;
   std::vector<Future<void>> threads_;
+  DriverOutcome outcome_;
 
-  // The allocator starts work before `spawn` has returned its reference.
-  std::mutex allocator_mutex_;
-  ActorRef<Allocator> allocator_;
+  const bool is_dynamic_ = dynamic_allocation_settings(conf_).has_value();
+  const std::shared_ptr<AllocatorLink> allocator_ = std::make_shared<AllocatorLink>();
+  std::optional<ApplicationFiles> files_;
+  std::optional<JoinFile> join_file_;
   RpcEnv env_;
   actor_jobs::ProcessActors actors_;
   BlockManager blocks_;
@@ -295,13 +305,9 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
 
 }  // namespace
 
-std::optional<std::string> stop_failure(const Driver& stopped) {
-  return dynamic_cast<const WiredDriver&>(stopped).stop_failure();
-}
-
 std::shared_ptr<RunningDriver> start_driver(Conf conf, std::vector<std::string> arguments, Platform platform,
                                             std::shared_ptr<ExecutorLauncher> launcher) {
-  if (executor_processes(conf) == 0) {
+  if (!has_executor_processes(conf)) {
     launcher = nullptr;
   } else {
     invariant(launcher && platform.transport, "a cluster master needs a launcher and a transport");
@@ -309,7 +315,17 @@ std::shared_ptr<RunningDriver> start_driver(Conf conf, std::vector<std::string> 
   for (const std::string& warning : unknown_key_warnings(conf)) log_warning(warning);
   auto driver = std::make_shared<WiredDriver>(std::move(conf), std::move(arguments), std::move(platform),
                                               std::move(launcher));
-  driver->start_executors();
+  std::exception_ptr failure;
+  try {
+    driver->start();
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  if (failure) {
+    driver->set_outcome({1, error_text(failure)});
+    driver->stop();
+    std::rethrow_exception(failure);
+  }
   return driver;
 }
 

@@ -14,7 +14,8 @@
 #include <optional>
 #include <thread>
 
-#include "context/stop_failure.hpp"
+#include "context/real_driver.hpp"
+#include "deploy/managed_launcher.hpp"
 #include "deploy/stop_signals.hpp"
 
 namespace iskra::detail {
@@ -27,42 +28,49 @@ void say(std::string_view message) {
   (void)std::fwrite(line.data(), 1, line.size(), stderr);
 }
 
-int report_signal(int signal) {
-  say("stopped by " + describe_signal(signal));
-  return 128 + signal;
+DriverOutcome outcome_of_signal(int signal) {
+  return {128 + signal, "stopped by " + describe_signal(signal)};
 }
 
-/// While it lives, std::exit stops the context first, since that unwinds nothing.
+DriverOutcome outcome_of_status(int status) {
+  return {status, status == 0 ? "" : concat("the application ended with status ", status)};
+}
+
+/// While it lives, std::exit stops the driver first, since that unwinds nothing.
 class StopAtExit {
  public:
-  explicit StopAtExit(Context& context) {
-    // After the context has started, so that it runs before the statics that the context needs are destroyed.
-    [[maybe_unused]] static const int registered = std::atexit(stop);
+  explicit StopAtExit(RunningDriver& driver) {
+    // After the driver has started, so that it runs before the statics that the driver needs are destroyed.
+    [[maybe_unused]] static const int registered = on_exit(stop, nullptr);
     process_ = getpid();
-    context_ = &context;
+    driver_ = &driver;
   }
   StopAtExit(const StopAtExit&) = delete;
   StopAtExit& operator=(const StopAtExit&) = delete;
-  ~StopAtExit() { context_ = nullptr; }
+  ~StopAtExit() { driver_ = nullptr; }
 
  private:
-  static void stop() {
-    Context* context = context_.exchange(nullptr);
-    if (context == nullptr || getpid() != process_ || this_thread::is_in_handler()) return;
+  static void stop(int status, void* /*data*/) {
+    RunningDriver* driver = driver_.exchange(nullptr);
+    if (driver == nullptr || getpid() != process_ || this_thread::is_in_handler()) return;
     // The exiting thread has lost its thread-local state, and may be a task's.
-    std::thread([context] { context->stop(); }).join();
+    std::thread([driver, outcome = outcome_of_status(status)] {
+      driver->set_outcome(outcome);
+      driver->stop();
+      end_hosted_driver(outcome);
+    }).join();
   }
 
-  static inline std::atomic<Context*> context_ = nullptr;
+  static inline std::atomic<RunningDriver*> driver_ = nullptr;
   static inline std::atomic<pid_t> process_ = 0;
 };
 
-/// Stops the context when a signal comes, which makes the body's actions throw. A body that is busy with
+/// Stops the driver when a signal comes, which makes the body's actions throw. A body that is busy with
 /// something else gets a moment, and then the process ends under it.
 class Interrupter {
  public:
-  Interrupter(Context& context, const StopSignals& signals)
-      : thread_([this, &context, &signals] { watch(context, signals); }) {}
+  Interrupter(RunningDriver& driver, const StopSignals& signals)
+      : thread_([this, &driver, &signals] { watch(driver, signals); }) {}
   Interrupter(const Interrupter&) = delete;
   Interrupter& operator=(const Interrupter&) = delete;
 
@@ -73,16 +81,19 @@ class Interrupter {
   }
 
  private:
-  void watch(Context& context, const StopSignals& signals) {
+  void watch(RunningDriver& driver, const StopSignals& signals) {
     pollfd doorbell{StopSignals::doorbell().number(), POLLIN, 0};
     TEMP_FAILURE_RETRY(poll(&doorbell, 1, -1));
     if (signals.received() == 0) return;
-    context.stop();
+    const DriverOutcome outcome = outcome_of_signal(signals.received());
+    driver.set_outcome(outcome);
+    driver.stop();
     if (body_has_ended_.wait_for(unwinding_time)) return;
-    const int status = report_signal(signals.received());
+    say(outcome.message);
     // The body may be holding the stream's lock for good.
     if (ftrylockfile(stdout) == 0) (void)std::fflush(stdout);
-    _exit(status);
+    end_hosted_driver(outcome);
+    _exit(outcome.exit_code);
   }
 
   Promise<void> body_ended_;
@@ -90,30 +101,55 @@ class Interrupter {
   std::thread thread_;
 };
 
+/// A status that the body returns is the program's own to explain, so it comes without a message.
+DriverOutcome run_body(const std::shared_ptr<RunningDriver>& driver, const StopSignals& signals,
+                       const std::function<int(Context&)>& body) {
+  const StopAtExit stop_at_exit(*driver);
+  const Interrupter interrupter(*driver, signals);
+  DriverOutcome outcome;
+  try {
+    Context context(driver);
+    outcome.exit_code = body(context);
+  } catch (...) {
+    outcome = {1, error_text(std::current_exception())};
+  }
+  driver->set_outcome(outcome.message.empty() ? outcome_of_status(outcome.exit_code) : outcome);
+  driver->stop();
+  if (outcome.exit_code == 0) outcome = driver->outcome();
+  const bool has_written = std::cout.flush() && std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+  if (!has_written && outcome.message.empty()) return {1, "the standard output could not be written"};
+  return outcome;
+}
+
+int run_driver(std::vector<std::string> arguments, const Conf& conf,
+               const std::function<int(Context&)>& body) {
+  const StopSignals signals;
+  DriverOutcome outcome;
+  try {
+    outcome = run_body(start_real_driver(conf, std::move(arguments)), signals, body);
+  } catch (...) {
+    outcome = {1, error_text(std::current_exception())};
+  }
+  if (signals.received() != 0) outcome = outcome_of_signal(signals.received());
+  if (!outcome.message.empty()) say(outcome.message);
+  end_hosted_driver(outcome.message.empty() ? outcome_of_status(outcome.exit_code) : outcome);
+  return outcome.exit_code;
+}
+
 }  // namespace
 
 int run_application(int argc, char** argv, const Conf& conf, const std::function<int(Context&)>& body) {
   serve_if_executor();
-  const StopSignals signals;
-  std::optional<std::string> failure;
-  int status = 0;
+  int status = 1;
+  const auto driver = [&] { status = run_driver({argv + (argc > 0 ? 1 : 0), argv + argc}, conf, body); };
   try {
-    Context context(conf, std::vector<std::string>(argv + (argc > 0 ? 1 : 0), argv + argc));
-    const StopAtExit stop_at_exit(context);
-    const Interrupter interrupter(context, signals);
-    status = body(context);
-    context.stop();
-    failure = stop_failure(*context.driver());
-  } catch (...) {
-    failure = error_text(std::current_exception());
+    ClusterManager* const manager = hosting_manager();
+    manager != nullptr ? manager->run_driver(driver) : driver();
+  } catch (const std::exception& error) {
+    say(error.what());
+    return 1;
   }
-  if (signals.received() != 0) return report_signal(signals.received());
-  if (!failure && (!std::cout.flush() || std::fflush(stdout) != 0 || std::ferror(stdout) != 0)) {
-    failure = "the standard output could not be written";
-  }
-  if (!failure) return status;
-  say(*failure);
-  return 1;
+  return status;
 }
 
 }  // namespace iskra::detail

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "deploy/file_tree.hpp"
+
 namespace iskra::detail {
 
 /// What goes to the nodes: the executable, its shared libraries and loader, and the application's files with
@@ -30,17 +32,30 @@ class Bundle {
   /// Copies the contents into a local directory, which is made if need be.
   void write_directory(const std::string& directory) const;
 
+ private:
   struct Entry {
-    std::string name;
-    std::string source;  ///< A local file, directory or link. If empty, the entry is a script of `text`.
+    TreeEntry what;
+    std::string source;  ///< A local path. If empty, the content is `text`.
     std::string text;
   };
 
- private:
+  void add(const std::string& name, const std::string& source);
+  /// Returns the lines of the script that start it.
+  std::string add_program(const Conf& conf, const std::string& executable);
+  static void read(const Entry& entry, const std::function<void(std::string_view)>& write);
+
   std::vector<Entry> entries_;
 };
 
 /// Runs the program in the unpacked bundle. `directory` may be relative to the working directory.
 std::vector<std::string> bundle_command(const std::string& directory);
+
+// The parts of an unpacked bundle, for a process that runs from it.
+
+/// Ends with the loader's list of directories. The program's path comes next.
+std::vector<std::string> bundled_loader_command(const std::string& bundle);
+std::string bundled_library_directory(const std::string& bundle);
+std::string bundled_converter_directory(const std::string& bundle);
+std::string bundled_files_directory(const std::string& bundle);
 
 }  // namespace iskra::detail

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "config/cluster_settings.hpp"
 #include "deploy/bundle.hpp"
 
 // What a cluster manager implements, and what it is given.
@@ -89,9 +90,8 @@ struct ProcessResources {
 ProcessResources executor_resources(const Conf& conf);
 ProcessResources driver_resources(const Conf& conf);
 
-/// The executors that the application starts with, and the most that it may ever want.
-int initial_executors(const Conf& conf);
-int most_executors(const Conf& conf);
+/// The files of this process, with the settings for HDFS and S3 that its launch file has brought.
+std::shared_ptr<FileSystem> process_file_system(const Conf& conf);
 
 /// Why an executor ended. `exit_code` is as a shell gives it: 128 plus the signal for a death by one.
 /// `output` is the end of its stderr, or a text that quotes it; an executor says there why it gives up, and
@@ -112,12 +112,6 @@ struct ApplicationReport {
   std::string diagnostics;       ///< Why it waits, or why it failed.
   /// For people, such as the queue, the driver's host, the tracking URL and where its output is.
   std::vector<std::pair<std::string, std::string>> details;
-};
-
-/// How a driver ended.
-struct DriverOutcome {
-  int exit_code = 0;
-  std::string message;  ///< Empty after a success.
 };
 
 /// A helper process inside the cluster, such as YARN's ExecutorLauncher.

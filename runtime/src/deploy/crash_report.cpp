@@ -19,11 +19,12 @@
 
 #include "config/values.hpp"
 
-// The report is lines of tab-separated fields: `started`, `exit REASON`, `task ID`, `exception TEXT`, `frame
-// SYMBOL PLACE`.
+// After a mark, each line of a report is one of `started`, `exit: REASON`, `task: ID`, `exception: TEXT` and
+// `frame: SYMBOL PLACE`.
 namespace iskra::detail {
 namespace {
 
+constexpr std::string_view report_mark = "[iskra executor] ";
 constexpr int most_frames = 40;
 constexpr unsigned report_seconds = 10;
 constexpr std::size_t signal_stack_bytes = 256 << 10;
@@ -37,11 +38,16 @@ std::atomic<pid_t> guarded_process = 0;  // So a child that a task forks reports
 template <class... Arguments>
 void write_line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   std::array<char, 4096> line{};
-  char* end =
-      fmt::format_to_n(line.data(), line.size() - 1, format, std::forward<Arguments>(arguments)...).out;
+  char* end = std::ranges::copy(report_mark, line.data()).out;
+  end = fmt::format_to_n(end, line.size() - report_mark.size() - 1, format,
+                         std::forward<Arguments>(arguments)...)
+            .out;
   std::replace(line.data(), end, '\n', ' ');
   *end++ = '\n';
-  send(report_descriptor, line.data(), static_cast<std::size_t>(end - line.data()), MSG_NOSIGNAL);
+  const auto length = static_cast<std::size_t>(end - line.data());
+  [[maybe_unused]] const ssize_t written = report_descriptor < 0
+                                               ? write(STDERR_FILENO, line.data(), length)
+                                               : send(report_descriptor, line.data(), length, MSG_NOSIGNAL);
 }
 
 void ignore_error(void* /*data*/, const char* /*message*/, int /*error*/) {}
@@ -56,11 +62,15 @@ int write_frame(void* frames, std::uintptr_t address, const char* file, int line
   }
   if (function == nullptr) function = "??";
   if (file != nullptr) {
-    write_line("frame\t{:.3000}\t{}:{}", function, file, line);
+    write_line("frame: {:.3000} {}:{}", function, file, line);
   } else {
-    write_line("frame\t{:.3000}\t{:#x}", function, address);
+    write_line("frame: {:.3000} {:#x}", function, address);
   }
   return ++*static_cast<int*>(frames) == most_frames ? 1 : 0;
+}
+
+void write_task() {
+  if (const TaskContext* task = TaskContext::find()) write_line("task: {}", task->task_id());
 }
 
 /// False if this thread has reported already. Other threads wait here for the process to end.
@@ -72,13 +82,15 @@ bool begin_report() {
     while (true) pause();
   }
   alarm(report_seconds);
-  if (const TaskContext* task = TaskContext::find()) write_line("task\t{}", task->task_id());
+  write_task();
   return true;
 }
 
 [[gnu::always_inline]] inline void write_stack(int frames_to_skip) {
   int frames = 0;
   if (symbols != nullptr) backtrace_full(symbols, frames_to_skip, write_frame, ignore_error, &frames);
+  // Again, since a cluster keeps only the end of the output.
+  write_task();
 }
 
 void on_fatal_signal(int number) {
@@ -92,9 +104,9 @@ void on_fatal_signal(int number) {
     try {
       if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
     } catch (const std::exception& error) {
-      write_line("exception\t{}", error.what());
+      write_line("exception: {}", error.what());
     } catch (...) {
-      write_line("exception\tof an unknown type");
+      write_line("exception: of an unknown type");
     }
     write_stack(1);
   }
@@ -133,10 +145,10 @@ std::string_view take_until(std::string_view& text, char separator) {
 
 }  // namespace
 
-void report_crashes_to(int descriptor) {
-  report_descriptor = descriptor;
+void report_crashes_to(int socket, const char* executable) {
+  report_descriptor = socket;
   guarded_process = getpid();
-  symbols = backtrace_create_state(nullptr, 1, ignore_error, nullptr);
+  symbols = backtrace_create_state(executable, 1, ignore_error, nullptr);
   struct sigaction action {};
   action.sa_handler = on_fatal_signal;
   action.sa_flags = SA_ONSTACK;
@@ -144,21 +156,26 @@ void report_crashes_to(int descriptor) {
     sigaction(number, &action, nullptr);
   std::set_terminate(on_terminate);
   on_exit(on_exit_call, nullptr);
-  write_line("started");
+  if (socket >= 0) write_line("started");
 }
 
 void prepare_thread_for_crashes() { thread_local const SignalStack stack; }
 
 void report_orderly_exit(std::string_view reason) {
-  if (guarded_process.exchange(0) != 0) write_line("exit\t{}", reason);
+  if (guarded_process.exchange(0) != 0 && (report_descriptor >= 0 || !reason.empty()))
+    write_line("exit: {}", reason);
 }
 
 CrashReport parse_crash_report(std::string_view text) {
   constexpr std::size_t longest_name = 200;
   CrashReport report;
-  for (int frames = 0; !text.empty();) {
+  bool is_below_task = false;
+  for (int frames = 0; text.find(report_mark) != text.npos;) {
+    text.remove_prefix(text.find(report_mark) + report_mark.size());
     std::string_view line = take_until(text, '\n');
-    const std::string_view kind = take_until(line, '\t');
+    const std::string_view kind = take_until(line, ':');
+    line = trim(line);
+    report.has_crashed |= kind == "task" || kind == "frame";
     if (kind == "exit") {
       report.exit_reason = line;
     } else if (kind == "task") {
@@ -166,14 +183,24 @@ CrashReport parse_crash_report(std::string_view text) {
     } else if (kind == "exception") {
       report.details += fmt::format("\n  std::terminate was called after the exception {}", quote(line));
     } else if (kind == "frame") {
-      std::string name = boost::core::demangle(std::string(take_until(line, '\t')).c_str());
+      std::string name = boost::core::demangle(std::string(take_until(line, ' ')).c_str());
       // What lies below is the same for every task.
-      if (name.starts_with("iskra::detail::TaskRunner::")) break;
+      is_below_task |= name.starts_with("iskra::detail::TaskRunner::");
+      if (is_below_task) continue;
       if (name.size() > longest_name) name.replace(longest_name, name.npos, "...");
       report.details += fmt::format("\n  #{} {} at {}", frames++, name, line);
     }
   }
   return report;
+}
+
+ExecutorLossReason loss_of(const CrashReport& report, const std::string& ending) {
+  if (report.exit_reason) {
+    return {.message = report.exit_reason->empty() ? "it was told to stop" : *report.exit_reason,
+            .caused_by_application = false};
+  }
+  const std::string when = report.task ? fmt::format(" while running task {}", *report.task) : "";
+  return {.message = ending + when + report.details, .culprit = report.task};
 }
 
 }  // namespace iskra::detail

@@ -1,6 +1,5 @@
 #include "deploy/executor_main.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -17,9 +16,12 @@
 #include <optional>
 
 #include "config/module_settings.hpp"
-#include "config/values.hpp"
+#include "deploy/addresses.hpp"
+#include "deploy/cluster_manager.hpp"
 #include "deploy/crash_report.hpp"
 #include "deploy/environment.hpp"
+#include "deploy/machine.hpp"
+#include "deploy/role.hpp"
 #include "deploy/stop_signals.hpp"
 
 namespace iskra {
@@ -32,41 +34,48 @@ constexpr unsigned stop_seconds = 4;
 
 std::atomic<bool> serves_as_executor = false;
 
-/// What the launcher said through the environment.
-struct Role {
-  std::string id;
-  std::string driver;
-  std::string key;
-  int launcher = -1;  ///< The socket for reports, if there is one.
-};
-
-std::optional<Role> take_role() {
-  const auto id = take_variable(executor_id_variable);
-  if (!id) return std::nullopt;
-  const auto text = [](const char* name) { return take_variable(name).value_or(""); };
-  Role role{*id, text(driver_address_variable), text(key_variable),
-            static_cast<int>(parse_int(text(report_descriptor_variable)).value_or(-1))};
-  if (role.launcher >= 0) fcntl(role.launcher, F_SETFD, FD_CLOEXEC);
-  return role;
+/// The driver's settings, but for what depends on this machine.
+Conf executor_conf(const ProcessRole& role) {
+  Conf conf = submitted_conf();
+  if (const auto cores = take_variable(executor_cores_variable)) conf.set("spark.executor.cores", *cores);
+  if (const auto memory = take_variable(executor_memory_variable)) conf.set("spark.executor.memory", *memory);
+  if (spans_machines(conf)) resolve_node_directories(conf, role.local_directories, *local_file_system());
+  return conf;
 }
 
-const std::optional<Role>& own_role() {
-  static const std::optional<Role> role = take_role();
-  return role;
+ListenSettings executor_listen_settings(const ProcessRole& role, const ExecutorLaunch& launch) {
+  ListenSettings listen{.port = port_setting(launch.conf, "spark.blockManager.port"),
+                        .port_retries = static_cast<int>(launch.conf.get_int("spark.port.maxRetries"))};
+  if (const auto bind = take_variable(bind_address_variable)) {
+    listen.bind_host = *bind;
+  } else {
+    listen.bind_host = role.advertised_address ? every_address() : address_towards(launch.driver);
+  }
+  const bool is_wildcard = listen.bind_host == "::" || listen.bind_host == "0.0.0.0";
+  if (role.advertised_address || is_wildcard) {
+    listen.advertised_host =
+        role.advertised_address ? *role.advertised_address : address_towards(launch.driver);
+  }
+  return listen;
 }
 
-// Before main, so that no program that main starts inherits the role or the key.
-[[maybe_unused]] const bool is_executor = own_role().has_value();
-
-std::unique_ptr<RunningExecutor> start_in_this_process(const Role& role) {
-  ExecutorLaunch launch{role.id, RpcAddress::parse(role.driver), submitted_conf()};
-  Platform platform{.files = local_file_system(),
-                    .processes = &streaming_processes(),
-                    .key = role.key,
-                    .before_task = prepare_thread_for_crashes};
-  unsetenv(conf_variable);
+std::unique_ptr<RunningExecutor> start_in_this_process(const ProcessRole& role, const LaunchFile& file) {
+  const std::string host = role.host.value_or(own_host_name());
+  ExecutorLaunch launch{role.executor_id.value_or(concat(host, "-", generate_key().substr(0, 6))),
+                        RpcAddress::parse(take_variable(driver_address_variable).value_or(file.driver)),
+                        executor_conf(role)};
   apply_log_level(launch.conf);
-  platform.node = make_threaded_node("executor-" + role.id);
+  Platform platform{.files = process_file_system(launch.conf),
+                    .processes = &streaming_processes(),
+                    .key = file.key,
+                    .host = host,
+                    .rack = role.rack.value_or(""),
+                    .listen = executor_listen_settings(role, launch),
+                    .bundle = role.bundle.value_or(""),
+                    .owns_directory = role.owns_directory,
+                    .logs = own_log_files(host),
+                    .before_task = prepare_thread_for_crashes};
+  platform.node = make_threaded_node("executor-" + launch.id);
   platform.transport = make_tcp_transport(*platform.node);
   return start_executor(std::move(launch), std::move(platform));
 }
@@ -82,24 +91,26 @@ std::string wait_for_the_end(const RunningExecutor& executor, const StopSignals&
   return finished.is_ready() ? finished.get() : "";
 }
 
-[[noreturn]] void serve(const Role& role) {
-  prctl(PR_SET_NAME, program_invocation_short_name);
-  if (role.launcher >= 0) report_crashes_to(role.launcher);
+[[noreturn]] void serve(const ProcessRole& role, const LaunchFile& file) {
+  report_crashes_to(role.launcher, role.executable.c_str());
   // An executor is outside the terminal's foreground group, where writing to it may stop a process.
   (void)std::signal(SIGTTOU, SIG_IGN);
+  // Its output may go through a process that dies with the driver, and it must still tidy up.
+  if (role.launcher < 0) (void)std::signal(SIGPIPE, SIG_IGN);
+  // What a task prints must be in the log by the time that someone looks.
+  if (role.launcher < 0) (void)std::setvbuf(stdout, nullptr, _IOLBF, 0);
 
   const StopSignals signals;
   std::unique_ptr<RunningExecutor> executor;
   std::string reason;
   try {
-    executor = start_in_this_process(role);
+    executor = start_in_this_process(role, file);
     reason = wait_for_the_end(*executor, signals, role.launcher);
   } catch (const std::exception& error) {
     reason = concat("it could not start: ", error.what());
   }
   alarm(stop_seconds);
   report_orderly_exit(reason);
-  if (role.launcher < 0 && !reason.empty()) log_error("executor ", role.id, " exits: ", reason);
 
   const int status = reason.empty() ? 0 : 1;
   if (executor && !executor->stop()) {
@@ -111,13 +122,32 @@ std::string wait_for_the_end(const RunningExecutor& executor, const StopSignals&
   std::exit(status);
 }
 
+int run_agent(const LaunchFile& file) {
+  try {
+    const StopSignals signals;
+    const Conf conf = submitted_conf();
+    apply_log_level(conf);
+    const Platform platform{.node = make_threaded_node("agent"), .key = file.key};
+    RpcEnv env(*platform.node, make_tcp_transport(*platform.node),
+               rpc_settings(conf, platform, std::nullopt));
+    return make_cluster_manager(conf)->run_agent(
+        {*platform.node, env, RpcAddress::parse(file.driver), StopSignals::doorbell().number()});
+  } catch (const std::exception& error) {
+    log_error(error.what());
+    return 1;
+  }
+}
+
 }  // namespace
 
 bool detail::program_serves_as_executor() noexcept { return serves_as_executor; }
 
 void serve_if_executor() {
-  if (serves_as_executor.exchange(true)) return;
-  if (const std::optional<Role>& role = own_role()) serve(*role);
+  const ProcessRole& role = own_role();
+  if (serves_as_executor.exchange(true) || !role.launch || role.is(LaunchFile::Role::client_driver)) return;
+  prctl(PR_SET_NAME, program_invocation_short_name);
+  if (role.is(LaunchFile::Role::executor)) serve(role, *role.launch);
+  if (role.is(LaunchFile::Role::agent)) std::exit(run_agent(*role.launch));
 }
 
 }  // namespace iskra

@@ -9,61 +9,74 @@
 
 #include <array>
 #include <cerrno>
-#include <fstream>
 #include <list>
 #include <mutex>
 #include <thread>
 
+#include "deploy/cluster_manager.hpp"
 #include "deploy/crash_report.hpp"
 #include "deploy/environment.hpp"
 #include "deploy/process.hpp"
+#include "deploy/role.hpp"
+#include "deploy/shipment.hpp"
 
 namespace iskra::detail {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr int report_descriptor = 3;
+constexpr int launcher_descriptor = 3;
+constexpr int launch_descriptor = 4;
+constexpr const char* local_host = "localhost";
 constexpr std::size_t most_report_bytes = 256 << 10;
 constexpr auto stop_time = std::chrono::seconds(3);
 
-std::vector<std::string> own_command_line() {
-  std::vector<std::string> words;
-  std::ifstream file("/proc/self/cmdline");
-  for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
-  if (words.empty()) throw Error(ErrorKind::io, "local-cluster needs /proc, to start this program again");
-  return words;
-}
+/// What all executors are started with.
+struct ChildRecipe {
+  Conf conf;
+  ProcessOptions options;
+  std::string launch_file;
+  std::shared_ptr<LauncherEvents> events;
+};
 
-ProcessOptions executor_command(const ExecutorLaunch& launch, const std::string& key) {
-  constexpr std::string_view prefix = "spark.executorEnv.";
-  // This name holds even if the file has been replaced since. SIGCONT lets a stopped executor see that its
-  // driver has died.
-  ProcessOptions options{.program = "/proc/self/exe", .argv = own_command_line(), .orphan_signal = SIGCONT};
-  for (const auto& [name, value] : launch.conf.entries()) {
-    if (name.starts_with(prefix)) options.environment.emplace_back(name.substr(prefix.size()), value);
+ChildRecipe child_recipe(const LauncherContext& context) {
+  const ProcessRole& role = own_role();
+  // SIGCONT lets a stopped executor see that its driver has died.
+  ProcessOptions options{
+      .program = role.executable, .argv = {program_invocation_name}, .orphan_signal = SIGCONT};
+  options.argv.insert(options.argv.end(), role.arguments.begin(), role.arguments.end());
+  Conf::Entries variables = variables_under(context.conf, "spark.executorEnv.");
+  if (const auto libraries = context.conf.find("spark.executor.extraLibraryPath")) {
+    std::string& path =
+        variables.try_emplace("LD_LIBRARY_PATH", find_variable("LD_LIBRARY_PATH").value_or("")).first->second;
+    path = path.empty() ? *libraries : concat(*libraries, ':', path);
   }
-  options.environment.insert(options.environment.end(),
-                             {{executor_id_variable, launch.id},
-                              {driver_address_variable, launch.driver.to_string()},
-                              {key_variable, key},
-                              {conf_variable, conf_to_variable(launch.conf)},
-                              {report_descriptor_variable, std::to_string(report_descriptor)}});
-  return options;
+  variables[host_variable] = local_host;
+  variables[launch_descriptor_variable] = std::to_string(launch_descriptor);
+  variables[report_descriptor_variable] = std::to_string(launcher_descriptor);
+  options.environment.assign(variables.begin(), variables.end());
+  return {context.conf, std::move(options),
+          format_launch_file({.driver = context.driver.to_string(),
+                              .key = context.env.settings().key,
+                              .settings = context.conf.entries()}),
+          context.events};
 }
 
 /// One executor process, with the socket that carries its last words and tells it when the driver is gone.
 class Child {
  public:
-  Child(const ExecutorLaunch& launch, ProcessOptions options, ExecutorLauncher::OnExit on_exit)
-      : id_(launch.id), scratch_(scratch_directories(launch.conf, launch.id)), on_exit_(std::move(on_exit)) {
+  Child(const std::string& id, const ChildRecipe& recipe)
+      : id_(id), scratch_(scratch_directories(recipe.conf, id)), events_(*recipe.events) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
       throw_system_error("cannot make a socket");
     socket_ = Descriptor(ends[0]);
     const Descriptor theirs(ends[1]);
     const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
-    options.descriptors = {no_input.number(), -1, -1, theirs.number()};
+    const Descriptor launch_file = memory_file(recipe.launch_file);
+    ProcessOptions options = recipe.options;
+    options.environment.emplace_back(executor_id_variable, id);
+    options.descriptors = {no_input.number(), -1, -1, theirs.number(), launch_file.number()};
     process_.emplace(options);
   }
 
@@ -99,24 +112,14 @@ class Child {
         log_warning("the scratch files of executor ", id_, " remain: ", error.what());
       }
     }
-    on_exit_(loss_reason(status));
+    events_.exited(id_, loss_of(parse_crash_report(report_),
+                                concat("its process ", process_->pid(), " ", describe_exit(status))));
   }
 
  private:
-  ExecutorLossReason loss_reason(int status) const {
-    const CrashReport report = parse_crash_report(report_);
-    if (report.exit_reason) {
-      return {.message = report.exit_reason->empty() ? "it was told to stop" : *report.exit_reason,
-              .caused_by_application = false};
-    }
-    std::string message = concat("its process ", process_->pid(), " ", describe_exit(status));
-    if (report.task) message += concat(" while running task ", *report.task);
-    return {.message = message + report.details, .culprit = report.task};
-  }
-
   const std::string id_;
   const std::vector<std::string> scratch_;
-  const ExecutorLauncher::OnExit on_exit_;
+  LauncherEvents& events_;
   Descriptor socket_;
   std::optional<Process> process_;
   std::string report_;
@@ -125,16 +128,20 @@ class Child {
 /// One thread starts, watches and reaps all executors. Other threads post to it.
 class LocalCluster final : public ExecutorLauncher {
  public:
-  explicit LocalCluster(std::string key) : key_(std::move(key)), thread_([this] { supervise(); }) {}
   ~LocalCluster() override { LocalCluster::stop(); }
 
-  void launch(ExecutorLaunch launch, OnExit on_exit) override {
-    ProcessOptions options = executor_command(launch, key_);
-    post([this, launch = std::move(launch), options = std::move(options), on_exit = std::move(on_exit)] {
+  void start(const LauncherContext& context) override {
+    recipe_ = child_recipe(context);
+    thread_ = std::thread([this] { supervise(); });
+  }
+
+  void launch(const std::string& id) override {
+    recipe_.events->started(id, {.host = local_host});
+    post([this, id] {
       try {
-        children_.emplace_back(launch, options, on_exit);
+        children_.emplace_back(id, recipe_);
       } catch (const Error& error) {
-        on_exit({.message = error.what(), .caused_by_application = false});
+        recipe_.events->exited(id, {.message = error.what(), .caused_by_application = false});
       }
     });
   }
@@ -187,7 +194,7 @@ class LocalCluster final : public ExecutorLauncher {
     }
   }
 
-  const std::string key_;
+  ChildRecipe recipe_;
   Doorbell doorbell_;
   std::mutex mutex_;
   std::vector<std::function<void()>> orders_;
@@ -198,8 +205,6 @@ class LocalCluster final : public ExecutorLauncher {
 
 }  // namespace
 
-std::shared_ptr<ExecutorLauncher> make_local_cluster(std::string key) {
-  return std::make_shared<LocalCluster>(std::move(key));
-}
+std::shared_ptr<ExecutorLauncher> make_local_cluster() { return std::make_shared<LocalCluster>(); }
 
 }  // namespace iskra::detail

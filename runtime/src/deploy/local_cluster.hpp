@@ -3,11 +3,10 @@
 #include <iskra/deploy/startup.hpp>
 
 #include <memory>
-#include <string>
 
 namespace iskra::detail {
 
 /// Starts executors as children of this process: the same executable with the same arguments.
-std::shared_ptr<ExecutorLauncher> make_local_cluster(std::string key);
+std::shared_ptr<ExecutorLauncher> make_local_cluster();
 
 }  // namespace iskra::detail

@@ -1,9 +1,11 @@
 #include "deploy/machine.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 #include <iskra/actors/node.hpp>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -57,6 +59,19 @@ std::uint64_t usable_memory_bytes() {
     }
   }
   return static_cast<std::uint64_t>(bytes);
+}
+
+Properties own_log_files(const std::string& host) {
+  Properties logs;
+  for (const auto& [name, link] : {std::pair{"stdout", "/proc/self/fd/1"}, {"stderr", "/proc/self/fd/2"}}) {
+    struct stat facts {};
+    std::array<char, 4096> path{};
+    if (stat(link, &facts) == 0 && S_ISREG(facts.st_mode) &&
+        readlink(link, path.data(), path.size() - 1) > 0) {
+      logs[name] = host + ':' + path.data();
+    }
+  }
+  return logs;
 }
 
 }  // namespace iskra::detail

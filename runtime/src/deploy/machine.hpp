@@ -1,6 +1,9 @@
 #pragma once
 
+#include <iskra/scheduler/ids.hpp>
+
 #include <cstdint>
+#include <string>
 
 namespace iskra::detail {
 
@@ -9,5 +12,8 @@ int usable_cores();
 
 /// The machine's memory, or the lowest limit among this process's cgroups.
 std::uint64_t usable_memory_bytes();
+
+/// "HOST:PATH" for those of stdout and stderr that go to a file.
+Properties own_log_files(const std::string& host);
 
 }  // namespace iskra::detail

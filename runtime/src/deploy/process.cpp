@@ -172,6 +172,10 @@ int Process::reap() noexcept {
   return *status_;
 }
 
+void replace_process(const std::string& program, const std::vector<std::string>& argv) {
+  execv(program.c_str(), c_strings(argv, program).data());
+}
+
 std::string describe_signal(int signal) {
   const char* name = sigabbrev_np(signal);
   return name != nullptr ? fmt::format("SIG{} ({})", name, sigdescr_np(signal))

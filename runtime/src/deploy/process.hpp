@@ -91,6 +91,10 @@ class Process {
   std::optional<int> status_;
 };
 
+/// Replaces this process with `program`, which is not looked up in PATH. Returns, with errno set, if it
+/// cannot.
+void replace_process(const std::string& program, const std::vector<std::string>& argv);
+
 /// "SIGSEGV (Segmentation fault)".
 std::string describe_signal(int signal);
 

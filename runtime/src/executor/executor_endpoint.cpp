@@ -112,11 +112,16 @@ SharedFuture<std::string> start_executor_endpoint(TaskRunner& executor, const Pl
                                                   Bytes contact) {
   Promise<std::string> finished;
   SharedFuture<std::string> future = finished.future().share();
-  RegisterExecutor registration{.executor = executor.services().id,
-                                .host = platform.host,
-                                .rack = platform.rack,
-                                .cores = executor.cores(),
-                                .contact = std::move(contact)};
+  RegisterExecutor registration{
+      .executor = executor.services().id,
+      .host = platform.host,
+      .rack = platform.rack,
+      .cores = executor.cores(),
+      .contact = std::move(contact),
+      .logs = platform.logs,
+      .memory_bytes = executor.services().id == local_executor_id
+                          ? 0
+                          : executor.services().conf.get_bytes("spark.executor.memory")};
   executor.services().env.setup_endpoint<ExecutorEndpoint>(
       {.name = "ExecutorEndpoint", .lane = Lane::control}, executor, std::move(registration),
       std::move(finished));

@@ -3,6 +3,7 @@
 
 #include "actor_jobs/process_actors.hpp"
 #include "config/module_settings.hpp"
+#include "deploy/file_server.hpp"
 #include "executor/executor_endpoint.hpp"
 
 namespace iskra::detail {
@@ -14,7 +15,10 @@ class RemoteExecutor final : public RunningExecutor {
       : platform_(std::move(platform)),
         conf_(std::move(launch.conf)),
         env_(*platform_.node, std::move(platform_.transport),
-             rpc_settings(conf_, platform_, ListenSettings{})),
+             rpc_settings(conf_, platform_, platform_.listen)),
+        files_(std::in_place, conf_, platform_.files,
+               ApplicationFiles::Options{shared_files_directory(conf_), platform_.bundle,
+                                         fetch_files_from(env_, launch.driver), platform_.owns_directory}),
         actors_(env_, launch.id, launch.driver),
         blocks_(storage_settings(conf_, launch.id), platform_.files),
         executor_(launch.id, conf_, platform_, env_, blocks_, launch.driver),
@@ -31,6 +35,7 @@ class RemoteExecutor final : public RunningExecutor {
     leave();
     const bool tasks_ended = executor_.stop();
     blocks_.stop();
+    files_.reset();
     return tasks_ended;
   }
 
@@ -44,6 +49,7 @@ class RemoteExecutor final : public RunningExecutor {
   Platform platform_;
   const Conf conf_;
   RpcEnv env_;
+  std::optional<ApplicationFiles> files_;
   actor_jobs::ProcessActors actors_;
   BlockManager blocks_;
   TaskRunner executor_;

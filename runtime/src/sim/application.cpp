@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "config/cluster_settings.hpp"
+
 namespace iskra::detail {
 namespace {
 
@@ -36,7 +38,9 @@ Conf SimulatedApplication::driver_conf() const {
   Conf conf = options.conf;
   // Nothing may come from the real machine, or a seed would not replay on another.
   conf.fill_from({{"spark.local.dir", "/tmp"}, {"spark.driver.memory", "1g"}});
-  if (conf.contains("spark.master")) return conf;
+  if (conf.contains("spark.master") && !spans_machines(conf)) return conf;
+  // The simulation stands in for any cluster.
+  conf.set("spark.submit.deployMode", "client");
   if (options.executors == 0) return conf.set_master(concat("local[", options.cores, "]"));
   const std::uint64_t mebibytes =
       conf.contains("spark.executor.memory") ? (conf.get_bytes("spark.executor.memory") >> 20) + 1 : 1024;
@@ -110,8 +114,13 @@ std::vector<std::string> SimulatedApplication::left_overs() {
   return lines;
 }
 
-void SimulatedApplication::launch(ExecutorLaunch launch, OnExit on_exit) {
-  withheld_.push_back({std::move(launch), std::move(on_exit)});
+void SimulatedApplication::start(const LauncherContext& context) {
+  launch_ = {{}, context.driver, context.conf};
+  events_ = context.events;
+}
+
+void SimulatedApplication::launch(const std::string& id) {
+  withheld_.push_back(id);
   start_allowed();
 }
 
@@ -132,9 +141,9 @@ void SimulatedApplication::start_allowed() {
   const std::size_t allowed = static_cast<std::size_t>(options.executors) + replaced_.size();
   while (!withheld_.empty() && (options.replace_executors || started_ < allowed)) {
     ++started_;
-    Request request = std::move(withheld_.front());
+    const std::string id = std::move(withheld_.front());
     withheld_.pop_front();
-    start(std::move(request));
+    start_process(id);
   }
 }
 
@@ -150,12 +159,13 @@ int SimulatedApplication::least_used_host() {
   return static_cast<int>(std::ranges::min_element(executors) - executors.begin());
 }
 
-void SimulatedApplication::start(Request request) {
+void SimulatedApplication::start_process(const std::string& id) {
   const int host = least_used_host();
-  Member& member = cluster_.add(node_name(request.launch.id), Member::Role::executor, concat("host-", host),
+  Member& member = cluster_.add(node_name(id), Member::Role::executor, concat("host-", host),
                                 concat("rack-", host % cluster_.options().racks));
   cluster_.record(TraceEvent::Kind::note, member.name,
                   concat(member.name, " starts on ", member.address.host));
+  events_->started(id, {.host = member.address.host});
   Platform platform = cluster_.power_on(member);
   const auto reason = std::make_shared<ExecutorLossReason>(ExecutorLossReason{.message = "it was killed"});
   member.node->on_crash([this, &member, reason] {
@@ -166,7 +176,7 @@ void SimulatedApplication::start(Request request) {
     cluster_.record(TraceEvent::Kind::fault, member.name,
                     concat("task ", task->task_id(), " crashes ", member.name));
   });
-  auto main = [this, &member, reason, launch = std::move(request.launch),
+  auto main = [this, &member, reason, launch = ExecutorLaunch{id, launch_.driver, launch_.conf},
                platform = std::move(platform)]() mutable {
     const std::string why = serve(member, std::move(launch), std::move(platform));
     *reason = {.message = why.empty() ? "it exited" : "it exited: " + why, .caused_by_application = false};
@@ -176,10 +186,13 @@ void SimulatedApplication::start(Request request) {
   };
   const SharedFuture<void> ended = member.node->start_thread("main", std::move(main)).share();
   executors_ended_.push_back(ended);
-  ended.on_ready([this, &member, reason, on_exit = std::move(request.on_exit)](const SharedFuture<void>&) {
+  ended.on_ready([this, &member, reason, id](const SharedFuture<void>&) {
     reason->host_lost = member.died_with_host;
     const std::chrono::microseconds notice(member.node->random_seed() % most_exit_notice_us);
-    cluster_.loop().loop().after(notice, [on_exit, reason] { on_exit(*reason); }).detach();
+    cluster_.loop()
+        .loop()
+        .after(notice, [events = events_, id, reason] { events->exited(id, *reason); })
+        .detach();
   });
 }
 
@@ -203,9 +216,7 @@ std::string SimulatedApplication::serve(Member& member, ExecutorLaunch launch, P
 }
 
 void SimulatedApplication::kill(const std::string& id) {
-  const auto withheld =
-      std::ranges::find_if(withheld_, [&](const Request& request) { return request.launch.id == id; });
-  if (withheld != withheld_.end()) withheld_.erase(withheld);
+  if (std::erase(withheld_, id) > 0) events_->exited(id, {"it was never started", false});
   Member* member = cluster_.find(node_name(id));
   if (!member || !member->is_running()) return;
   cluster_.record(TraceEvent::Kind::note, member->name, concat("the driver kills ", member->name));

@@ -29,20 +29,16 @@ class SimulatedApplication final : public ExecutorLauncher {
   void replace(const std::string& node);
   void replace_all();
 
-  void launch(ExecutorLaunch launch, OnExit on_exit) override;
+  void start(const LauncherContext& context) override;
+  void launch(const std::string& id) override;
   void kill(const std::string& id) override;
   void stop() override;
 
  private:
-  struct Request {
-    ExecutorLaunch launch;
-    OnExit on_exit;
-  };
-
   Conf driver_conf() const;
   void start_driver();
   void start_allowed();
-  void start(Request request);
+  void start_process(const std::string& id);
   std::string serve(Member& member, ExecutorLaunch launch, Platform platform);
   int least_used_host();
 
@@ -52,7 +48,9 @@ class SimulatedApplication final : public ExecutorLauncher {
   Future<void> driver_ended_;
   std::set<std::string> replaced_;
   std::size_t started_ = 0;
-  std::deque<Request> withheld_;
+  std::deque<std::string> withheld_;
+  ExecutorLaunch launch_;  ///< Without the id.
+  std::shared_ptr<LauncherEvents> events_;
   std::vector<SharedFuture<void>> executors_ended_;
 };
 

@@ -29,7 +29,7 @@ enum class SettingType : std::uint8_t {
 /// One row of the table of settings.
 struct Setting {
   std::string_view group;
-  std::string_view key;
+  std::string_view key;  ///< One that ends in ".*" stands for all keys that start so.
   SettingType type = SettingType::text;
   std::string_view default_value;  ///< A value, or the key that stands in. Empty if `meaning` says.
   std::string_view meaning;

@@ -56,6 +56,13 @@ struct LauncherContext {
   RpcAddress driver;
   std::string ui_url;  ///< Without its token. Empty if there is no UI.
   std::shared_ptr<LauncherEvents> events;
+  std::string files;  ///< The local directory of the application's files. Empty if it has none.
+};
+
+/// How a driver ended.
+struct DriverOutcome {
+  int exit_code = 0;
+  std::string message;  ///< Empty after a success.
 };
 
 /// Where the executors that have not been granted yet should run.
@@ -93,6 +100,10 @@ class ExecutorLauncher {
 
   /// The executors have been told to stop. Returns in bounded time, once none remains. Does not throw.
   virtual void stop() = 0;
+
+  /// After `stop`, while the driver's environment still runs. A cluster manager hears of it by
+  /// `driver_ended`.
+  virtual void application_ended(const DriverOutcome& /*outcome*/) {}
 };
 
 }  // namespace detail

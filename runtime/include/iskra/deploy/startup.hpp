@@ -3,11 +3,11 @@
 #include <iskra/actors/node.hpp>
 #include <iskra/config/conf.hpp>
 #include <iskra/context/driver.hpp>
+#include <iskra/deploy/launcher.hpp>
 #include <iskra/executor/child_process.hpp>
 #include <iskra/rpc/rpc_env.hpp>
 #include <iskra/scheduler/services.hpp>
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,7 +28,10 @@ struct Platform {
   std::string key;  ///< The application's pre-shared key. Empty under a local master.
   std::string host = "localhost";
   std::string rack;
-  std::function<std::string(const std::string& host)> rack_of;  ///< For a driver; may be empty.
+  ListenSettings listen;        ///< For an executor.
+  std::string bundle;           ///< The directory of the one that the process runs from, or empty.
+  bool owns_directory = false;  ///< No other process has its working directory.
+  Properties logs;              ///< Where its output goes, as far as it knows.
   MessageTap* tap = nullptr;
   void (*before_task)() = nullptr;  ///< Called on the task's thread.
 };
@@ -39,24 +42,6 @@ struct ExecutorLaunch {
   Conf conf;
 };
 
-/// The seam to whatever starts executors. Only `stop` may wait; the rest are called by a handler.
-class ExecutorLauncher {
- public:
-  using OnExit = std::function<void(ExecutorLossReason)>;
-
-  virtual ~ExecutorLauncher() = default;
-
-  /// Calls `on_exit` once, from any thread, when the executor has ended or could not be started, and its
-  /// scratch files are gone.
-  virtual void launch(ExecutorLaunch launch, OnExit on_exit) = 0;
-
-  /// As SIGKILL. Nothing happens to one that has ended.
-  virtual void kill(const std::string& id) = 0;
-
-  /// The executors have been told to stop. Returns when all have, killing those that take too long.
-  virtual void stop() = 0;
-};
-
 /// Where a process keeps its scratch files. `id` is an executor's, or "driver".
 std::vector<std::string> scratch_directories(const Conf& conf, const std::string& id);
 
@@ -65,10 +50,15 @@ class RunningDriver : public Driver {
  public:
   virtual Scheduler& scheduler() = 0;
   virtual RpcEnv& env() = 0;
+
+  /// What `stop` tells listeners and the launcher. The first failure stands.
+  virtual void set_outcome(DriverOutcome outcome) = 0;
+  /// After `stop`. It is a failure too if the last state of actors could not be saved.
+  virtual DriverOutcome outcome() const = 0;
 };
 
-/// Does not wait. A local master needs no launcher. With `local-cluster[N,cores,MiB]` the launcher is asked
-/// for N executors, and for another whenever one ends. Throws for settings that cannot work.
+/// Waits for the application's files and for the launcher to start, but not for executors. A local master
+/// needs no launcher. Throws for settings that cannot work.
 std::shared_ptr<RunningDriver> start_driver(Conf conf, std::vector<std::string> arguments, Platform platform,
                                             std::shared_ptr<ExecutorLauncher> launcher = nullptr);
 
@@ -88,7 +78,7 @@ class RunningExecutor {
   virtual RpcEnv& env() = 0;
 };
 
-/// Does not wait. The executor registers itself and serves tasks until `finished`.
+/// Waits for the application's files. Then the executor registers itself and serves tasks until `finished`.
 std::unique_ptr<RunningExecutor> start_executor(ExecutorLaunch launch, Platform platform);
 
 }  // namespace detail

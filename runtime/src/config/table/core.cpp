@@ -19,9 +19,9 @@ constexpr std::string_view diagnosis = "Logging and diagnosis";
 // clang-format off
 constexpr Setting core_rows[] = {
   {application, "spark.master", master, "local[*]", "Where tasks run."},
-  {application, "spark.submit.deployMode", choice, "client", "The local masters refuse `cluster`.", 0, "client|cluster"},
+  {application, "spark.submit.deployMode", choice, "client", "`cluster` runs the driver inside YARN, Kubernetes or Slurm.", 0, "client|cluster"},
   {application, "spark.app.name", text, "", "By default, the program's name."},
-  {application, "spark.app.id", text, "", "Set by Iskra, afresh for each application. Scratch directories carry it."},
+  {application, "spark.app.id", text, "", "Set by Iskra or the cluster, afresh for each application."},
   {application, "spark.default.parallelism", count, "",
    "The partitions of an RDD that names no number. By default the executors' cores, and at least 2 on a cluster.", 1},
   {application, "spark.iskra.seed", integer, "",
@@ -31,7 +31,7 @@ constexpr Setting core_rows[] = {
    "The driver's budget, which under a local master is also the tasks'. There, by default half of what the "
    "machine or its cgroup allows; else 1g.", 1},
   {memory, "spark.executor.memory", mebibytes, "",
-   "Each executor process's budget for cache, shuffle and operators. By default and at most, what the master names.", 1},
+   "Each executor process's budget for cache, shuffle and operators. Under `local-cluster`, by default and at most what the master names; else by default 1g.", 1},
   {memory, "spark.local.dir", text, "",
    "Directories for scratch files, separated by commas. By default `$SPARK_LOCAL_DIRS`, `$TMPDIR` or `/tmp`."},
   {memory, "spark.driver.maxResultSize", bytes, "1g", "The most that the results of one job may add up to. 0 is no limit."},
@@ -58,12 +58,13 @@ constexpr Setting core_rows[] = {
   {tasks, "spark.files.fetchFailure.unRegisterOutputOnHost", flag, "false",
    "After a fetch failure, forget the map outputs of the whole host."},
 
-  {executors, "spark.executor.cores", count, "", "Each executor's cores. By default and at most, what the master names.", 1},
+  {executors, "spark.executor.cores", count, "", "Each executor's cores. Under `local-cluster`, by default and at most what the master names; else by default 1.", 1},
   {executors, "spark.executor.heartbeatInterval", milliseconds, "10s", "Must be less than `spark.network.timeout`.", 1},
   {executors, "spark.executor.heartbeat.maxFailures", count, "60", "An executor exits when this many heartbeats in a row fail.", 1},
   {executors, "spark.executor.maxNumFailures", count, "",
-   "No more executors are started once this many have died within the next setting's time. Crashes that a task "
-   "caused do not count. By default 20, or twice the executors if that is more.", 1},
+   "No more executors are started once this many have died within the next setting's time, or failed to start in a "
+   "row. Preemptions, and crashes that a task caused, do not count. By default twice the executors, and at least 3; "
+   "under `local-cluster` or dynamic allocation, at least 20.", 1},
   {executors, "spark.executor.failuresValidityInterval", milliseconds, "1min", "How long an executor's death counts.", 1},
   {executors, "spark.iskra.executor.registrationTimeout", seconds, "120s",
    "An executor that has not registered this long after its start is replaced.", 1},
@@ -75,7 +76,7 @@ constexpr Setting core_rows[] = {
   {network, "spark.rpc.askTimeout", seconds, "spark.network.timeout", "How long an ask waits for its reply.", 1},
   {network, "spark.rpc.message.maxSize", mebibytes, "128", "The largest message, such as a stage's lineage. At most 2047 MiB.", 1},
   {network, "spark.iskra.rpc.handshakeTimeout", seconds, "30s", "The bound on dialling a peer and shaking hands.", 1},
-  {network, "spark.driver.port", count, "0", "The driver's port on loopback. 0 takes a free one."},
+  {network, "spark.driver.port", count, "0", "The driver's port. 0 takes a free one."},
   {network, "spark.port.maxRetries", count, "16", "How many of the following ports to try if that one is taken."},
   {network, "spark.reducer.maxSizeInFlight", mebibytes, "48m", "The shuffle data that one task may have on its way.", 1},
   {network, "spark.shuffle.io.maxRetries", count, "3", "How often in a row a fetch is repeated after its connection broke."},
@@ -86,7 +87,7 @@ constexpr Setting core_rows[] = {
   {scheduling, "spark.locality.wait.process", milliseconds, "spark.locality.wait", "The wait for the executor that has the data."},
   {scheduling, "spark.locality.wait.node", milliseconds, "spark.locality.wait", "The wait for its host."},
   {scheduling, "spark.locality.wait.rack", milliseconds, "spark.locality.wait", "The wait for its rack."},
-  {scheduling, "spark.scheduler.minRegisteredResourcesRatio", fraction, "1", "The share of the executors that the first job waits for."},
+  {scheduling, "spark.scheduler.minRegisteredResourcesRatio", fraction, "1", "The share of the executors that the first job waits for. On a cluster, by default 0.8."},
   {scheduling, "spark.scheduler.maxRegisteredResourcesWaitingTime", milliseconds, "30s", "The bound on that wait."},
   {scheduling, "spark.scheduler.revive.interval", milliseconds, "1s", "How often waiting tasks are offered free cores again.", 1},
   {scheduling, "spark.starvation.timeout", milliseconds, "15s", "A job that no executor can run warns this often.", 1},

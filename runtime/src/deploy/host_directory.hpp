@@ -1,0 +1,38 @@
+#pragma once
+
+#include <iskra/io/file_system.hpp>
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "deploy/process.hpp"
+
+namespace iskra::detail {
+
+/// A private directory that the processes of one application on one host share. The last to let go of it
+/// removes it. In a simulation each process has a disk, and so a directory, of its own.
+class HostDirectory {
+ public:
+  /// Throws Error if it cannot be made, or is another user's.
+  HostDirectory(std::shared_ptr<FileSystem> files, std::string path);
+  HostDirectory(const HostDirectory&) = delete;
+  HostDirectory& operator=(const HostDirectory&) = delete;
+  ~HostDirectory();
+
+  /// Where the entries are.
+  std::string entries() const;
+
+  /// Returns the path of the entry `name`. If no process has made it yet, `make` writes it at the path that
+  /// it is given, while the others wait.
+  std::string provide(const std::string& name, const std::function<void(const std::string& path)>& make);
+
+ private:
+  bool try_to_hold();
+
+  const std::shared_ptr<FileSystem> files_;
+  const std::string path_;
+  Descriptor hold_;
+};
+
+}  // namespace iskra::detail
