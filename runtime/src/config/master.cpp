@@ -11,7 +11,7 @@ namespace iskra::detail {
 namespace {
 
 constexpr int most_threads = 4096;
-constexpr int most_executors = 256;
+constexpr int most_master_executors = 100'000;
 
 [[noreturn]] void refuse(std::string_view master, std::string_view why) {
   throw Error(ErrorKind::invalid_argument,
@@ -54,7 +54,7 @@ Master parse_master(std::string_view text) {
   }
   if (const auto parts = parameters(text, "local-cluster["); parts.size() == 3) {
     return LocalClusterMaster{
-        .executors = number(parts[0], "the executor count", 1, most_executors),
+        .executors = number(parts[0], "the executor count", 1, most_master_executors),
         .cores = number(parts[1], "the cores per executor", 1, most_threads),
         .memory_bytes = static_cast<std::uint64_t>(number(parts[2], "the MiB per executor", 1, 1 << 30))
                         << 20};

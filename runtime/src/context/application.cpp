@@ -1,3 +1,4 @@
+#include <iskra/base/text.hpp>
 #include <iskra/context/application.hpp>
 #include <iskra/scheduler/ids.hpp>
 

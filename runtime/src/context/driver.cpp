@@ -14,10 +14,12 @@
 #include "config/module_settings.hpp"
 #include "context/local_properties.hpp"
 #include "deploy/allocator.hpp"
+#include "deploy/cluster_manager.hpp"
 #include "deploy/file_server.hpp"
 #include "deploy/join_file.hpp"
 #include "executor/executor_endpoint.hpp"
 #include "shared/accumulator_registry.hpp"
+#include "status/monitoring.hpp"
 
 namespace iskra::detail {
 namespace {
@@ -68,6 +70,12 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
 
   /// If it throws, `stop` must still be called.
   void start() {
+    monitoring_.emplace(
+        conf_, *platform_.node, platform_.files, scheduler_.events(),
+        status::DriverFacts{.host = spans_machines(conf_) ? env_.address()->host : platform_.host,
+                            .attempt = conf_.find(attempt_key).value_or(""),
+                            .is_cluster_mode = is_cluster_mode(conf_),
+                            .logs = platform_.logs});
     files_.emplace(conf_, platform_.files,
                    ApplicationFiles::Options{.directory = shared_files_directory(conf_),
                                              .bundle = platform_.bundle,
@@ -82,6 +90,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
                                   .node = *platform_.node,
                                   .env = env_,
                                   .driver = *env_.address(),
+                                  .ui_url = monitoring_->public_ui_address().value_or(""),
                                   .events = allocator_,
                                   .files = files_->directory()};
     if (conf_.contains("spark.iskra.joinFile") && !this_thread::is_simulated()) join_file_.emplace(context);
@@ -177,6 +186,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
 
   void add_listener(std::shared_ptr<Listener> listener) override {
     scheduler_.add_listener(std::move(listener));
+    actors_.listener_added();
   }
   void remove_shuffle(ShuffleId shuffle) noexcept override { scheduler_.remove_shuffle(shuffle); }
   void remove_cached(RddId rdd) noexcept override { scheduler_.remove_cached(rdd); }
@@ -213,7 +223,12 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
                   const std::optional<std::string> directory = checkpoint_directory();
                   return directory ? directory : conf_.find("spark.checkpoint.dir");
                 },
-            .start_thread = [this](std::function<void()> body) { start_thread(std::move(body)); }};
+            .start_thread = [this](std::function<void()> body) { start_thread(std::move(body)); },
+            .has_listeners = [this] { return scheduler_.events().has_listeners(); },
+            .tell_listeners =
+                [this](std::vector<ActorInfo> actors) {
+                  scheduler_.events().post(event::ActorsUpdated{std::move(actors)});
+                }};
   }
 
   SchedulerServices scheduler_services() {
@@ -247,6 +262,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
     scheduler_.stop().wait_quietly(std::nullopt, "the scheduler and its listeners to stop");
     if (launcher_) launcher_->stop();
     wait_for_threads();
+    if (monitoring_) monitoring_->stop(outcome().exit_code);
     if (launcher_) launcher_->application_ended(outcome());
     env_.shut_down().wait_quietly(std::nullopt, "the driver's endpoints to stop");
     const bool tasks_ended = !local_executor_ || local_executor_->stop();
@@ -300,6 +316,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
   actor_jobs::ProcessActors actors_;
   BlockManager blocks_;
   Scheduler scheduler_;
+  std::optional<status::Monitoring> monitoring_;
   std::optional<TaskRunner> local_executor_;
 };
 

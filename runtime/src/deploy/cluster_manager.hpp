@@ -43,6 +43,9 @@ inline constexpr const char* advertised_address_variable = "ISKRA_ADVERTISED_ADD
 /// Optional, "1": the working directory is the process's own, so the application's files are linked into it.
 inline constexpr const char* own_directory_variable = "ISKRA_OWN_DIRECTORY";
 
+/// Optional, for `configure` to set: the cluster's number for this attempt of the driver.
+inline constexpr const char* attempt_key = "spark.iskra.internal.attempt";
+
 /// The application, as iskra-submit or its driver knows it.
 class Shipment {
  public:
@@ -139,8 +142,11 @@ class ClusterManager {
   /// Ends the application and all that it started.
   virtual void kill(const std::string& id) = 0;
 
-  /// Whether iskra-submit waits for the end.
+  /// Whether iskra-submit goes on waiting. It asks again after each `status`.
   virtual bool waits_for_completion() const { return true; }
+
+  /// Whether the application cannot go on without iskra-submit yet, which then kills it rather than leave it.
+  virtual bool needs_submitter() const { return false; }
 
   /// iskra-submit saw the end of what it submitted: the moment to remove what the driver could not, and to
   /// show its output.

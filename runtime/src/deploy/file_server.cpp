@@ -1,5 +1,7 @@
 #include "deploy/file_server.hpp"
 
+#include <iskra/base/text.hpp>
+
 #include <algorithm>
 #include <deque>
 

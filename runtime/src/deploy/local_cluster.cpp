@@ -25,6 +25,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr int most_children = 256;
 constexpr int launcher_descriptor = 3;
 constexpr int launch_descriptor = 4;
 constexpr const char* local_host = "localhost";
@@ -131,6 +132,11 @@ class LocalCluster final : public ExecutorLauncher {
   ~LocalCluster() override { LocalCluster::stop(); }
 
   void start(const LauncherContext& context) override {
+    if (most_executors(context.conf) > most_children) {
+      throw Error(ErrorKind::invalid_argument,
+                  concat("the master ", context.conf.get("spark.master"),
+                         " has too many executors: one machine runs at most ", most_children));
+    }
     recipe_ = child_recipe(context);
     thread_ = std::thread([this] { supervise(); });
   }

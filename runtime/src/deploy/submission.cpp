@@ -74,12 +74,19 @@ class SubmissionWatch {
 
   int wait(const StopSignals& signals) {
     while (signals.received() == 0) {
+      if (!manager_.waits_for_completion()) return 0;
       if (poll_once()) return finish();
       // Short jobs should not wait for the poll, and long ones should not load the cluster.
       const auto pause = std::clamp<Duration>((SubmitClock::now() - start_) / 40,
                                               std::chrono::milliseconds(100), std::chrono::seconds(5));
       pollfd doorbell{StopSignals::doorbell().number(), POLLIN, 0};
       poll(&doorbell, 1, static_cast<int>(pause / std::chrono::milliseconds(1)));
+    }
+    if (!has_shown_ || manager_.needs_submitter()) {
+      withdraw();
+      say_(concat(id_, " was killed, since ", describe_signal(signals.received()),
+                  " came before it was on its way"));
+      return 128 + signals.received();
     }
     say_(concat("stopped waiting after ", describe_signal(signals.received()), ". ", id_,
                 " goes on; to end it: iskra-submit --master ", shell_quote(conf_.get("spark.master")),
@@ -88,6 +95,11 @@ class SubmissionWatch {
   }
 
  private:
+  void withdraw() {
+    manager_.kill(id_);
+    manager_.submission_ended(id_);
+  }
+
   bool poll_once() {
     try {
       show(manager_.status(id_));
@@ -107,8 +119,7 @@ class SubmissionWatch {
     if (report_.state != ReportState::waiting) waiting_since_ = SubmitClock::now();
     const Duration patience = conf_.get_duration("spark.iskra.executor.allocationTimeout");
     if (patience > Duration{} && SubmitClock::now() - waiting_since_ >= patience) {
-      manager_.kill(id_);
-      manager_.submission_ended(id_);
+      withdraw();
       throw Error(ErrorKind::timeout,
                   concat("the driver of ", id_, " was not started within ", patience,
                          " (spark.iskra.executor.allocationTimeout), so it was killed: ",
@@ -205,22 +216,13 @@ int submit_to_cluster(const std::vector<std::string>& command, Conf conf, const 
   const Conf resolved = resolve_for_submission(conf, *files);
   const StopSignals signals;
   const std::unique_ptr<ClusterManager> manager = manager_for(conf, "cluster mode");
-  std::string id;
-  {
-    const ApplicationFiles staged(resolved, files,
-                                  {.directory = shared_files_directory(resolved), .is_for_shipping = true});
-    LocalShipment shipment(conf, {executable, {command.begin() + 1, command.end()}, staged.directory()});
-    id = manager->submit(shipment);
-  }
+  // A manager may send the bundle only once the cluster has room.
+  const ApplicationFiles staged(resolved, files,
+                                {.directory = shared_files_directory(resolved), .is_for_shipping = true});
+  LocalShipment shipment(conf, {executable, {command.begin() + 1, command.end()}, staged.directory()});
+  const std::string id = manager->submit(shipment);
   say("submitted " + id);
-  if (signals.received() != 0) {
-    manager->kill(id);
-    manager->submission_ended(id);
-    say(concat(id, " was killed, since ", describe_signal(signals.received()),
-               " came while it was submitted"));
-    return 128 + signals.received();
-  }
-  return manager->waits_for_completion() ? SubmissionWatch(*manager, resolved, id, say).wait(signals) : 0;
+  return SubmissionWatch(*manager, resolved, id, say).wait(signals);
 }
 
 std::string application_status(const Conf& conf, const std::string& id) {
