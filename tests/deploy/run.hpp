@@ -36,6 +36,7 @@ class Run {
   bool has_ended() const;
   std::vector<int> executors();
   void signal_driver(int signal);
+  void signal_submitter(int signal) const { submit_.send_signal(signal); }
 
   /// Waits for iskra-submit, and returns its exit code.
   int wait();
