@@ -131,7 +131,7 @@ ApplicationReport report_on(const JobRecord& job) {
   }
   report.state = job.state == "CANCELLED" ? State::killed : State::failed;
   report.diagnostics = job.describe();
-  if (const Words parts = split(job.exit_code, ':'); parts.size() == 2 && job.exit_code != "0:0") {
+  if (const Words parts = split_list(job.exit_code, ':'); parts.size() == 2 && job.exit_code != "0:0") {
     const auto signal = parse_int(parts[1]).value_or(0);
     report.exit_code = static_cast<int>(signal != 0 ? 128 + signal : parse_int(parts[0]).value_or(1));
   }

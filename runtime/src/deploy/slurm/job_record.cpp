@@ -13,7 +13,7 @@ namespace {
 
 /// The value of NAME=VALUE among the words of a line.
 std::string field(std::string_view line, std::string_view name) {
-  for (const std::string& word : split(line, ' ')) {
+  for (const std::string& word : split_list(line, ' ')) {
     if (!word.starts_with(concat(name, '='))) continue;
     const std::string value = word.substr(name.size() + 1);
     return value == "(null)" || value == "None" ? "" : value;
@@ -24,8 +24,8 @@ std::string field(std::string_view line, std::string_view name) {
 /// "0-3,8" is 5.
 int count_cpus(std::string_view ids) {
   std::int64_t count = 0;
-  for (const std::string& range : split(ids, ',')) {
-    const Words ends = split(range, '-');
+  for (const std::string& range : split_list(ids, ',')) {
+    const Words ends = split_list(range, '-');
     if (!ends.empty()) count += parse_int(ends.back()).value_or(0) - parse_int(ends.front()).value_or(0) + 1;
   }
   return static_cast<int>(count);
@@ -61,7 +61,7 @@ JobRecord read_accounted_job(const std::string& id) {
   try {
     for (const std::string& line : run_tool({"sacct", "--noheader", "--parsable2", "--allocations",
                                              "--jobs=" + id, "--format=JobIDRaw,State,ExitCode,Timelimit"})) {
-      const Words columns = split(line, '|');
+      const Words columns = split_list(line, '|');
       if (columns.size() != 4 || columns[0] != id) continue;
       // A state may go on, as in "CANCELLED by 1000".
       return {.id = id,
@@ -76,7 +76,7 @@ JobRecord read_accounted_job(const std::string& id) {
 }
 
 Words expand_nodes(const std::string& list) {
-  return contains(list, "[") ? run_tool({"scontrol", "show", "hostnames", list}) : split(list, ',');
+  return contains(list, "[") ? run_tool({"scontrol", "show", "hostnames", list}) : split_list(list, ',');
 }
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {

@@ -32,9 +32,10 @@ class SlurmManager final : public ClusterManager {
   }
 
   bool waits_for_completion() const override {
-    return conf_.get_bool("spark.iskra.slurm.waitAppCompletion") ||
-           (submitted_ && submitted_->needs_submitter());
+    return conf_.get_bool("spark.iskra.slurm.waitAppCompletion") || needs_submitter();
   }
+
+  bool needs_submitter() const override { return submitted_ && submitted_->needs_submitter(); }
 
   void configure(Conf& conf) override {
     const std::string job = job_variable("SLURM_JOB_ID");

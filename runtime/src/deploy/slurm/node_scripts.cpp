@@ -86,8 +86,8 @@ std::string scratch_roots(const Conf& conf) {
 }  // namespace
 
 NodeLayout::NodeLayout(const Conf& conf) {
-  for (const std::string& root : split(scratch_roots(conf), ',')) {
-    if (!trim(root).empty()) roots.push_back(local_file_system()->absolute(std::string(trim(root))));
+  for (const std::string& root : split_list(scratch_roots(conf), ',')) {
+    roots.push_back(local_file_system()->absolute(root));
   }
   if (roots.empty()) roots.emplace_back("/tmp");
   std::random_device random;

@@ -127,7 +127,7 @@ Error Tool::failure() const {
     return {ErrorKind::io,
             concat("the master slurm needs Slurm's command ", name_, " on the PATH (", trim(tail_), ")")};
   }
-  Words lines = split(tail_, '\n');
+  Words lines = split_list(tail_, '\n');
   constexpr std::ptrdiff_t most_lines = 6;
   if (std::ssize(lines) > most_lines) lines.erase(lines.begin(), lines.end() - most_lines);
   const std::string said =
@@ -171,16 +171,6 @@ int NamelessFile::descriptor() const {
   const int number = fileno(file_.get());
   lseek(number, 0, SEEK_SET);
   return number;
-}
-
-Words split(std::string_view text, char separator) {
-  Words parts;
-  while (!text.empty()) {
-    const std::string_view part = text.substr(0, text.find(separator));
-    if (!part.empty()) parts.emplace_back(part);
-    text.remove_prefix(std::min(text.size(), part.size() + 1));
-  }
-  return parts;
 }
 
 }  // namespace iskra::detail::slurm

@@ -86,7 +86,4 @@ class NamelessFile {
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
-/// The parts of `text` between the separators, but for empty ones.
-Words split(std::string_view text, char separator);
-
 }  // namespace iskra::detail::slurm
