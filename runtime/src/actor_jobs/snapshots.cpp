@@ -10,6 +10,9 @@
 #include <cstdint>
 #include <utility>
 
+#include "io/object_store.hpp"
+#include "io/overlap_requests.hpp"
+
 namespace iskra::actor_jobs {
 namespace {
 
@@ -48,11 +51,24 @@ std::optional<std::uint64_t> owner_number(std::string_view name) {
   return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(number) : std::nullopt;
 }
 
+/// On an object store the snapshots stay where they are, and an owner is a file beside them.
+void take_over_objects(FileSystem& files, detail::ObjectStore& store, const std::string& owner) {
+  const std::string home(parent_path(owner));
+  std::vector<std::string> earlier;
+  for (FileStatus& entry : files.list(home)) {
+    if (owner_number(file_name(entry.path))) earlier.push_back(std::move(entry.path));
+  }
+  files.write_file(owner, "");
+  store.remove_files(earlier);
+  // A save that still saw its owner began its upload before, so it is either published by now or ended here.
+  store.discard(store.uploads(home));
+}
+
 }  // namespace
 
 std::string claim_state(FileSystem& files, const std::string& checkpoints, const detail::ActorUnitId& unit,
                         int shards) {
-  files.create_directories(checkpoints);
+  if (files.object_store(checkpoints) == nullptr) files.create_directories(checkpoints);
   files.sync_directory(std::string(parent_path(checkpoints)));
   const std::string group =
       durable_directory(files, durable_directory(files, checkpoints, "actors"), escaped(unit.group));
@@ -69,6 +85,10 @@ std::string claim_state(FileSystem& files, const std::string& checkpoints, const
   std::optional<std::uint64_t> last;
   for (const FileStatus& entry : files.list(home)) last = std::max(last, owner_number(file_name(entry.path)));
   std::string mine = join_path(home, concat(owner_prefix, last.value_or(0) + 1));
+  if (detail::ObjectStore* store = files.object_store(home)) {
+    take_over_objects(files, *store, mine);
+    return mine;
+  }
   if (last) {
     files.rename(join_path(home, concat(owner_prefix, *last)), mine);
   } else {
@@ -84,7 +104,12 @@ std::string claim_state(FileSystem& files, const std::string& checkpoints, const
 void SnapshotStore::require_ownership() {
   if (files_->status(directory_)) return;
   throw Error(ErrorKind::refused,
-              concat("it has been replaced, and no longer owns its state in ", directory_));
+              concat("it has been replaced, and no longer owns its state in ", directory_,
+                     ", or else this executor does not share that file system with the driver"));
+}
+
+std::string SnapshotStore::path_of(const std::string& name) const {
+  return join_path(files_->object_store(directory_) != nullptr ? parent_path(directory_) : directory_, name);
 }
 
 Future<std::optional<StateSnapshot>> SnapshotStore::load(std::string_view key) {
@@ -100,13 +125,15 @@ std::optional<StateSnapshot> SnapshotStore::read(const std::string& name) {
   // What is read counts as saved, so it must not be what a failed save left undecided.
   if (has_unsynced_names_) files_->sync_directory(directory_);
   has_unsynced_names_ = false;
-  const std::string path = join_path(directory_, name);
+  const std::string path = path_of(name);
   if (!files_->status(path)) {
     // Otherwise a replaced actor would start from nothing.
     require_ownership();
     return std::nullopt;
   }
   const Bytes file(files_->read_file(path));
+  // There, finding the file proves nothing.
+  if (files_->object_store(path) != nullptr) require_ownership();
   const bool has_header = file.size() >= header_bytes && file.view().starts_with(magic);
   const Bytes body = has_header ? file.slice(header_bytes, std::string_view::npos) : Bytes();
   if (!has_header || decode<std::uint64_t>(file.view().substr(magic.size(), sizeof(std::uint64_t))) !=
@@ -129,14 +156,24 @@ Future<void> SnapshotStore::save(std::string_view key, StateSnapshot snapshot) {
 
 void SnapshotStore::write(const std::string& name, const StateSnapshot& snapshot) {
   const Bytes body = encode(snapshot);
+  const std::string content =
+      concat(magic, encode(std::uint64_t{XXH3_64bits(body.view().data(), body.size())}).view(), body.view());
+  if (detail::ObjectStore* store = files_->object_store(directory_)) {
+    const auto upload = store->begin_upload(path_of(name));
+    require_ownership();
+    upload->append(content);
+    upload->close();
+    store->publish(path_of(name), upload->ticket());
+    upload->keep();
+    return;
+  }
   const std::string draft = join_path(join_path(directory_, drafts_name), name);
   const auto file = files_->create(draft);
-  file->append(
-      concat(magic, encode(std::uint64_t{XXH3_64bits(body.view().data(), body.size())}).view(), body.view()));
+  file->append(content);
   file->sync();
   file->close();
   has_unsynced_names_ = true;
-  files_->rename(draft, join_path(directory_, name));
+  files_->rename(draft, path_of(name));
 }
 
 void SnapshotStore::write_waiting() {
@@ -158,7 +195,14 @@ void SnapshotStore::write_waiting() {
     }
     return nullptr;
   };
-  for (auto& entry : batch) entry.second.error = attempt([&] { write(entry.first, entry.second.snapshot); });
+  std::vector<std::pair<const std::string, Waiting>*> entries;
+  entries.reserve(batch.size());
+  for (auto& entry : batch) entries.push_back(&entry);
+  const auto write_entry = [&](std::size_t index) {
+    auto& entry = *entries[index];
+    entry.second.error = attempt([&] { write(entry.first, entry.second.snapshot); });
+  };
+  detail::overlap_requests(entries.size(), write_entry, files_->is_remote(directory_));
   // This finds the directory by its name, so it also proves that the renames came before any new owner.
   const std::exception_ptr sync_error = !has_unsynced_names_ ? nullptr : attempt([this] {
     files_->sync_directory(directory_);

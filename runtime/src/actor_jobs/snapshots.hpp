@@ -4,6 +4,7 @@
 #include <iskra/actors/loop.hpp>
 #include <iskra/io/file_system.hpp>
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -15,7 +16,8 @@
 namespace iskra::actor_jobs {
 
 /// Renames a unit's directory of snapshots to a name that no earlier owner knows, so that none of them can
-/// save again, and returns it. It blocks, and only the driver may call it.
+/// save again, and returns it. On an object store it replaces a marker file instead. It blocks, and only the
+/// driver may call it.
 std::string claim_state(FileSystem& files, const std::string& checkpoints, const detail::ActorUnitId& unit,
                         int shards);
 
@@ -43,13 +45,14 @@ class SnapshotStore : public std::enable_shared_from_this<SnapshotStore> {
   void write(const std::string& name, const detail::StateSnapshot& snapshot);
   void write_waiting();
   void require_ownership();
+  std::string path_of(const std::string& name) const;
 
   const std::shared_ptr<FileSystem> files_;
   const std::shared_ptr<Loop> loop_;
   const std::string directory_;
   std::mutex mutex_;
   std::map<std::string, Waiting> waiting_;
-  bool has_unsynced_names_ = false;  // On the loop only.
+  std::atomic<bool> has_unsynced_names_ = false;
 };
 
 }  // namespace iskra::actor_jobs

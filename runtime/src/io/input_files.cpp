@@ -71,10 +71,8 @@ bool is_splittable(FileSystem& files, const FileStatus& file) {
 
 void visit_files(FileSystem& files, const std::vector<FileStatus>& inputs,
                  const std::function<void(std::size_t)>& visit) {
-  if (std::ranges::any_of(inputs, [&](const FileStatus& file) { return files.is_remote(file.path); })) {
-    return detail::overlap_requests(inputs.size(), visit);
-  }
-  for (std::size_t index = 0; index < inputs.size(); ++index) visit(index);
+  const auto is_remote = [&](const FileStatus& file) { return files.is_remote(file.path); };
+  detail::overlap_requests(inputs.size(), visit, std::ranges::any_of(inputs, is_remote));
 }
 
 /// Those that hold more than half as much of the split as any does, the fullest first.

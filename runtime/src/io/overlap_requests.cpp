@@ -1,7 +1,5 @@
 #include "io/overlap_requests.hpp"
 
-#include <iskra/actors/this_thread.hpp>
-
 #include <algorithm>
 #include <atomic>
 #include <exception>
@@ -10,7 +8,11 @@
 
 namespace iskra::detail {
 
-void overlap_requests(std::size_t count, const std::function<void(std::size_t)>& request) {
+void overlap_requests(std::size_t count, const std::function<void(std::size_t)>& request, bool is_remote) {
+  if (!is_remote) {
+    for (std::size_t index = 0; index < count; ++index) request(index);
+    return;
+  }
   constexpr std::size_t max_requests_at_once = 16;
   std::atomic<std::size_t> next = 0;
   std::atomic<bool> has_failed = false;
@@ -23,7 +25,7 @@ void overlap_requests(std::size_t count, const std::function<void(std::size_t)>&
     }
   };
   {
-    const auto workers = this_thread::is_simulated() ? 1 : std::min(count, max_requests_at_once);
+    const auto workers = std::min(count, max_requests_at_once);
     std::vector<std::jthread> others;
     for (std::size_t started = 1; started < workers; ++started) others.emplace_back(work);
     work();

@@ -48,10 +48,12 @@ OutputPlan plan_output(const NodePtr& rdd, const SaveRequest& request) {
     plan.options.mode = SaveMode::replace;
   }
   if (plan.partitions == 0 && !request.lone_part.empty()) plan.partitions = 1;
-  plan.has_checksums = !request.checks_itself && driver.conf().get_bool("spark.iskra.files.writeChecksums");
-  plan.identity = identity_of(rdd->describe().lineage,
-                              request.plan({"", plan.options.compression, plan.has_checksums}).action,
-                              driver.accumulators().first_id());
+  plan.has_checksums = !request.checks_itself && !driver.files().is_remote(plan.directory) &&
+                       driver.conf().get_bool("spark.iskra.files.writeChecksums");
+  plan.identity =
+      identity_of(rdd->describe().lineage,
+                  request.plan({"", plan.options.compression, plan.has_checksums, request.extension}).action,
+                  driver.accumulators().first_id());
   plan.unique_id = concat(driver.random_seed(), "-", rdd->id());
   plan.extension = request.extension;
   return plan;

@@ -16,6 +16,8 @@
 
 #if ISKRA_WITH_HTTP
 #include "io/hdfs/file_system.hpp"
+#include "io/s3/file_system.hpp"
+#include "io/s3/settings.hpp"
 #endif
 
 namespace iskra::detail {
@@ -156,6 +158,7 @@ class RoutingFileSystem final : public FileSystem {
                                          [[maybe_unused]] const HadoopConf& settings) const {
 #if ISKRA_WITH_HTTP
     if (is_hdfs_scheme(url.scheme)) return hdfs::make_file_system(url, conf_, settings);
+    if (is_s3_scheme(url.scheme)) return s3::make_file_system(url, conf_, settings);
 #endif
     const bool is_known = is_hdfs_scheme(url.scheme) || is_s3_scheme(url.scheme);
     throw Error(ErrorKind::invalid_argument,
@@ -206,6 +209,9 @@ Conf::Entries forwarded_store_settings(const Conf& conf) {
     const HadoopConf hadoop = HadoopConf::load(conf);
     add_hdfs_settings(hadoop, settings);
     settings.emplace(authorities_key, store_authorities(conf, hadoop));
+#if ISKRA_WITH_HTTP
+    s3::BucketSettings(hadoop, "").forward(settings, conf.get_bool("spark.iskra.store.forwardCredentials"));
+#endif
   } catch (const Error& error) {
     log_warning("not all settings for HDFS and S3 are passed on to the cluster: ", error.what());
   }

@@ -8,10 +8,13 @@
 #include "iskra/io/file_system.hpp"
 #include "iskra/io/save_options.hpp"
 
-// How a save becomes visible. Each task attempt writes a file of its own under _temporary, and the driver
-// moves up exactly those that the successful attempts reported. So an attempt that was given up for lost, and
-// goes on writing, can change nothing. docs/files.md has the steps.
+// How a save becomes visible. Each task attempt writes where no reader looks, and the driver publishes
+// exactly what the successful attempts reported. So an attempt that was given up for lost, and goes on
+// writing, can change nothing. docs/files.md and docs/storage.md have the steps.
 namespace iskra::detail {
+
+class CommitProtocol;
+class PartDraft;
 
 /// One attempt's file. Unless it was committed, it is removed with this object.
 class PartFile {
@@ -27,14 +30,12 @@ class PartFile {
   /// Syncs and closes. It precedes asking for the right to commit, so that the right is held briefly.
   void finish();
 
-  /// Marks the finished file as committed, and returns the name to report to the driver.
+  /// Marks the finished file as committed, and returns what to report to the driver.
   std::string commit();
 
  private:
-  FileSystem& files_;
-  std::string path_;
+  std::unique_ptr<PartDraft> draft_;
   std::unique_ptr<WritableFile> file_;
-  bool is_committed_ = false;
 };
 
 struct OutputPlan {
@@ -63,32 +64,23 @@ class OutputCommitter {
   std::vector<int> missing_partitions() const;
 
   /// Takes what a successful attempt's `PartFile::commit` returned.
-  void accept(int partition, const std::string& name);
+  void accept(int partition, const std::string& report);
 
-  /// Moves the parts into place and adds _SUCCESS.
+  /// Puts the parts in place and adds _SUCCESS.
   void publish();
 
  private:
-  std::string in_output(std::string_view name) const { return join_path(plan_.directory, name); }
-  std::string in_temporary(std::string_view name) const { return join_path(temporary_, name); }
-  std::string final_name(int partition) const;
-  std::vector<FileStatus> output_entries() const;
-
   void claim();
   void check_holds_only_output() const;
   void check_finished_output() const;
   void prepare();
-  void adopt_committed_parts();
-  void move_earlier_output_aside();
-  void undo_publishing();
-  void remove_temporary();
   void abandon() noexcept;
 
   FileSystem& files_;
   OutputPlan plan_;
-  std::string temporary_;
+  std::unique_ptr<CommitProtocol> protocol_;
   OutputStaging staging_;
-  std::vector<std::string> parts_;  ///< The committed file of each partition, or nothing yet.
+  std::vector<std::string> parts_;  ///< What is committed of each partition, or nothing yet.
   bool made_directory_ = false;
   bool is_finished_ = false;
 };
