@@ -1,6 +1,7 @@
 #include "deploy/slurm/batch_job.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <iskra/base/text.hpp>
 #include <iskra/io/file_system.hpp>
 
@@ -59,8 +60,12 @@ BatchJob::BatchJob(Conf conf, Shipment& application) : application_(application)
                   holds_executors ? JobShape{1 + initial_executors(conf), executor_resources(conf)}
                                   : JobShape{1, driver_resources(conf), false});
   command.insert(command.end(), {"--parsable", "--no-requeue"});
+  // The output shows the UI's token, so Slurm is to make that file private. The script restores the mask.
+  command.insert(command.begin(), "SLURM_UMASK=0077");
+  const mode_t mask = umask(0077);
+  umask(mask);
   NamelessFile script;
-  script.append(batch_script(layout_, application));
+  script.append(batch_script(layout_, mask, application));
   try {
     // A site's filter may print lines of its own. Ours is "ID" or "ID;CLUSTER".
     for (const std::string& line : run_tool(command, script.descriptor())) {

@@ -169,10 +169,12 @@ exit $status
                      fmt::arg("run", start_program(name, !application.is_on_nodes(), application)));
 }
 
-std::string batch_script(const NodeLayout& layout, const Shipment& application) {
+std::string batch_script(const NodeLayout& layout, unsigned umask, const Shipment& application) {
   return fmt::format(R"sh({start}
 trap 'trap "" HUP INT TERM; remove_directories "$@"' EXIT
 trap 'exit 143' HUP INT TERM
+umask {umask:04o}
+[ ! -f /dev/stderr ] || chmod go= /dev/stderr
 make_directories "$@" || exit
 tenths=0
 until is_mine "$1" && [ -e "$home/launch" ]; do
@@ -189,7 +191,7 @@ trap 'interrupted=1; kill -TERM $program' HUP INT TERM
 await $program
 exit $status
 )sh",
-                     fmt::arg("start", preamble(layout, driver_part)),
+                     fmt::arg("start", preamble(layout, driver_part)), fmt::arg("umask", umask),
                      fmt::arg("first_byte", 10 * answer_time.count()),
                      fmt::arg("transfer", 10 * transfer_time.count()),
                      fmt::arg("run", start_program("scratch", batch_needs_bundle(application), application)));

@@ -48,7 +48,7 @@ std::string executor_script(const NodeLayout& layout, const std::string& job, co
                             const Shipment& application);
 
 /// The batch job: it waits for `delivery_script`, runs the driver, removes its files and exits as it did.
-std::string batch_script(const NodeLayout& layout, const Shipment& application);
+std::string batch_script(const NodeLayout& layout, unsigned umask, const Shipment& application);
 
 /// Reads the driver's launch file, and then the bundle if `batch_needs_bundle`.
 std::string delivery_script(const NodeLayout& layout, std::size_t launch_file_bytes,

@@ -97,7 +97,11 @@ int Staging::archive() {
   const std::lock_guard lock(mutex_);
   if (!archive_) {
     NamelessFile file;
-    application_.bundle().write_tar([&file](std::string_view piece) { file.append(piece); });
+    if (const std::optional<std::string> bundle = application_.own_bundle()) {
+      run_tool({"tar", "-cf", "/dev/stdin", "-C", *bundle, "."}, file.descriptor(), transfer_time);
+    } else {
+      application_.bundle().write_tar([&file](std::string_view piece) { file.append(piece); });
+    }
     archive_ = std::move(file);
   }
   return archive_->descriptor();

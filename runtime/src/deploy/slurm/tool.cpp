@@ -42,7 +42,8 @@ Words in_clean_environment(const Words& command) {
 
 }  // namespace
 
-Tool::Tool(const Words& command, const ToolOptions& options) : name_(command.at(0)) {
+Tool::Tool(const Words& command, const ToolOptions& options)
+    : name_(*std::ranges::find_if(command, [](const std::string& word) { return !contains(word, "="); })) {
   // A socket, since writing to one can be kept from raising SIGPIPE.
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -147,9 +148,8 @@ Words run_tool(const Words& command, int input, Clock::duration limit, const Doo
   while (std::optional<std::string> line = tool.read_line(deadline, interrupt)) lines.push_back(*line);
   if (!tool.has_ended()) {
     tool.finish({});
-    if (Clock::now() < deadline) throw Error(ErrorKind::cancelled, command.at(0) + " is no longer needed");
-    throw Error(ErrorKind::timeout,
-                concat("Slurm's ", command.at(0), " did not end within ", Duration(limit)));
+    if (Clock::now() < deadline) throw Error(ErrorKind::cancelled, tool.name() + " is no longer needed");
+    throw Error(ErrorKind::timeout, concat(tool.name(), " did not end within ", Duration(limit)));
   }
   if (tool.finish(answer_time) != 0) throw tool.failure();
   return lines;

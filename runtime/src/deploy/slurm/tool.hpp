@@ -31,11 +31,14 @@ struct ToolOptions {
 /// One of Slurm's commands, running. It belongs to the thread that made it, whose end orphans it.
 class Tool {
  public:
+  /// As in a shell, `command` may start with NAME=VALUE.
   explicit Tool(const Words& command, const ToolOptions& options = {});
 
   /// The next line of its output. Nothing at the end of that, at the deadline, or once `interrupt` has rung.
   std::optional<std::string> read_line(Clock::time_point deadline, const Doorbell* interrupt = nullptr);
   bool has_ended() const { return !output_ && unread_.empty(); }
+
+  const std::string& name() const { return name_; }
 
   /// The last lines that were read.
   const std::string& tail() const { return tail_; }
