@@ -1,0 +1,2 @@
+iskra_add_suite(kubernetes_client iskra_runtime)
+target_include_directories(kubernetes_client_tests PRIVATE ${PROJECT_SOURCE_DIR}/runtime/src)
