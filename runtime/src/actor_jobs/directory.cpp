@@ -252,6 +252,7 @@ void ActorDirectory::end_groups() {
     for (Spawn& successor : group.successors) spawn(std::move(successor));
     place_waiting();
   }
+  report_waiting();
   if (!all_stopped_ || !groups_.empty()) return;
   tell_listeners();
   if (failed_last_save_) return all_stopped_->set_error(Error(ErrorKind::io, *failed_last_save_));

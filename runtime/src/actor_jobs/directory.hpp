@@ -118,6 +118,7 @@ class ActorDirectory final : public RpcEndpoint {
   std::optional<Placement> resolve_placement(const Unit& unit);
   void wait_for_site(Unit& unit);
   void place_waiting();
+  void report_waiting();
   void count_on(Site& site, const Unit& unit, int change);
   void fail(Unit& unit, const std::string& executor, ErrorKind kind, const std::string& reason,
             bool may_restart);
@@ -141,6 +142,7 @@ class ActorDirectory final : public RpcEndpoint {
   Sites sites_;
   int executors_ = 0;
   bool is_cluster_ready_ = false;
+  bool has_reported_waiting_ = false;
   std::int64_t last_start_ = 0;
 
   std::map<std::string, Group> groups_;

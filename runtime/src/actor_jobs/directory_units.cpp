@@ -3,6 +3,8 @@
 
 #include <iskra/base/log.hpp>
 
+#include <algorithm>
+
 namespace iskra::actor_jobs {
 
 void ActorDirectory::prepare(Unit& unit) {
@@ -104,11 +106,23 @@ void ActorDirectory::place_waiting() {
   }
 }
 
+void ActorDirectory::report_waiting() {
+  if (!driver_.reports_load || !is_cluster_ready_) return;
+  const bool any = std::ranges::any_of(unplaced_, [this](const auto& entry) {
+    const Unit* unit = find(entry.first, entry.second);
+    return unit != nullptr && unit->state == Unit::State::unplaced;
+  });
+  if (std::exchange(has_reported_waiting_, any) != any) scheduler_.send(ActorsWait{any});
+}
+
 void ActorDirectory::count_on(Site& site, const Unit& unit, int change) {
   const ActorSpec& spec = unit.group->spec;
   site.units += change;
   site.units_by_class[spec.class_id] += change;
-  if (spec.options.cores == 0 || !site.is_executor) return;
+  if (!site.is_executor) return;
+  if (driver_.reports_load && (site.units == 0 || site.units == change))
+    scheduler_.send(HostsActors{site.executor, site.units > 0});
+  if (spec.options.cores == 0) return;
   site.reserved_cores += change * spec.options.cores;
   scheduler_.send(ReserveCores{site.executor, site.reserved_cores});
 }

@@ -17,6 +17,7 @@ class LocalSystem;
 /// What only the driver has. The functions are called until the environment has shut down.
 struct DriverSide {
   int expected_executors = 1;
+  bool reports_load = false;  ///< Whether the scheduler hears which executors actors need.
   std::function<std::optional<std::string>()> checkpoint_directory;
   std::function<void(std::function<void()>)> start_thread;
   std::function<bool()> has_listeners;
