@@ -5,3 +5,9 @@ add_custom_command(OUTPUT ${ui_assets}
   DEPENDS ${ui_files} ${CMAKE_CURRENT_LIST_DIR}/embed_ui.cmake
   COMMENT "Embedding the UI's pages" VERBATIM)
 target_sources(iskra_runtime PRIVATE ${ui_assets})
+
+iskra_add_program(iskra-report tools/iskra_report.cpp)
+add_executable(iskra::iskra-report ALIAS iskra-report)
+target_include_directories(iskra-report PRIVATE src)
+target_compile_definitions(iskra-report PRIVATE ISKRA_VERSION="${PROJECT_VERSION}")
+target_link_libraries(iskra-report PRIVATE iskra_runtime fmt::fmt)

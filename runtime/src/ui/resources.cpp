@@ -87,33 +87,37 @@ value executors_json(const State& state) {
   return executors;
 }
 
-value storage_json(const State& state) {
+object rdd_json(const status::CachedRdd& rdd, bool is_released) {
   static constexpr std::array levels{"None", "Memory", "Disk", "Memory and disk"};
-  array rdds;
-  for (const auto& [id, rdd] : state.rdds) {
-    std::map<std::string, std::pair<int, status::BlockSize>> by_executor;
-    for (const auto& [block, size] : rdd.blocks) {
-      auto& [count, total] = by_executor[block.second];
-      ++count;
-      total.memory_bytes += size.memory_bytes;
-      total.disk_bytes += size.disk_bytes;
-    }
-    array places;
-    for (const auto& [executor, held] : by_executor) {
-      places.push_back(object{{"executor", executor},
-                              {"partitions", held.first},
-                              {"memory", held.second.memory_bytes},
-                              {"disk", held.second.disk_bytes}});
-    }
-    rdds.push_back(object{{"id", id},
-                          {"name", rdd.info.name},
-                          {"level", levels.at(static_cast<std::size_t>(rdd.info.storage))},
-                          {"partitions", rdd.info.partitions},
-                          {"cached", rdd.cached_partitions},
-                          {"memory", rdd.size.memory_bytes},
-                          {"disk", rdd.size.disk_bytes},
-                          {"places", std::move(places)}});
+  std::map<std::string, std::pair<int, status::BlockSize>> by_executor;
+  for (const auto& [block, size] : rdd.blocks) {
+    auto& [count, total] = by_executor[block.second];
+    ++count;
+    total.memory_bytes += size.memory_bytes;
+    total.disk_bytes += size.disk_bytes;
   }
+  array places;
+  for (const auto& [executor, held] : by_executor) {
+    places.push_back(object{{"executor", executor},
+                            {"partitions", held.first},
+                            {"memory", held.second.memory_bytes},
+                            {"disk", held.second.disk_bytes}});
+  }
+  return {{"id", rdd.info.id},
+          {"name", rdd.info.name},
+          {"level", levels.at(static_cast<std::size_t>(rdd.info.storage))},
+          {"isReleased", is_released},
+          {"partitions", rdd.info.partitions},
+          {"cached", rdd.cached_partitions},
+          {"memory", rdd.size.memory_bytes},
+          {"disk", rdd.size.disk_bytes},
+          {"places", std::move(places)}};
+}
+
+value storage_json(const State& state) {
+  array rdds;
+  for (const auto& [id, rdd] : state.rdds) rdds.push_back(rdd_json(rdd, false));
+  for (const status::CachedRdd& rdd : state.released_rdds) rdds.push_back(rdd_json(rdd, true));
   return rdds;
 }
 

@@ -43,6 +43,9 @@ std::optional<std::int64_t> take_time(std::string_view& line) {
 
 /// Where the type that starts at `start` ends. Its template arguments may hold spaces.
 std::size_t end_of_type(std::string_view text, std::size_t start) {
+  for (const std::string_view word : {"unsigned ", "signed "}) {
+    if (text.substr(start).starts_with(word)) start += word.size();
+  }
   int depth = 0;
   for (; start < text.size() && (text[start] != ' ' || depth > 0); ++start) {
     depth += static_cast<int>(text[start] == '<') - static_cast<int>(text[start] == '>');
