@@ -8,7 +8,6 @@
 #include <iskra/base/status_line.hpp>
 
 #include <array>
-#include <cstdio>
 #include <utility>
 
 #include "config/redaction.hpp"
@@ -17,6 +16,7 @@
 #include "status/handler.hpp"
 #include "status/progress_bar.hpp"
 #include "status/store.hpp"
+#include "status/ui_announcement.hpp"
 #include "ui/server.hpp"
 
 namespace iskra::detail::status {
@@ -62,6 +62,7 @@ struct Monitoring::Parts {
   std::unique_ptr<Follower> store_keeper;
   std::unique_ptr<Follower> progress_bar;
   std::unique_ptr<ui::Server> server;
+  std::optional<UiAnnouncement> announcement;
   std::optional<std::string> address;
   std::optional<std::string> public_address;
 };
@@ -104,8 +105,7 @@ Monitoring::Monitoring(const Conf& conf, Node& node, std::shared_ptr<FileSystem>
                                     make_handler(*parts.store, std::move(zipped_log)));
     parts.address = parts.server->address();
     parts.public_address = parts.server->public_address();
-    // Not a log line: without the address the UI is of no use, whatever the level.
-    std::fputs(concat("The UI is at ", one_line(*parts.address), '\n').c_str(), stderr);
+    parts.announcement.emplace(*parts.address, *parts.public_address);
   }
   if (wants_real(conf, "spark.ui.showConsoleProgress", stderr_is_terminal())) {
     parts.progress_bar = start_progress_bar(node, bus.open_feed(backlog));
@@ -121,6 +121,7 @@ void Monitoring::stop(std::optional<int> exit_code) {
   Parts& parts = *parts_;
   if (std::exchange(parts.has_stopped, true)) return;
   parts.bus.post(event::ApplicationEnd{exit_code});
+  parts.announcement.reset();
   parts.server.reset();
   parts.store_keeper.reset();
   if (parts.progress_bar) {
