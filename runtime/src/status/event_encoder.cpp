@@ -22,6 +22,9 @@ JsonWriter& EventEncoder::begin(std::string_view kind) {
 void EventEncoder::write(const event::ApplicationStart& start) {
   begin("SparkListenerLogStart").field("Spark Version", spark_version);
   lines_ += "}\n";
+  // Spark keeps the driver's logs only if it knows the driver already.
+  hosts_[std::string(driver_id)] = start.driver_host;
+  write_block_manager_added(std::string(driver_id), start.driver_memory_bytes);
   begin("SparkListenerApplicationStart")
       .field("App Name", start.name)
       .field("App ID", start.id)
@@ -33,8 +36,6 @@ void EventEncoder::write(const event::ApplicationStart& start) {
       .field("Iskra Host", start.driver_host)
       .field("Iskra Memory", start.driver_memory_bytes);
   finish();
-  hosts_[std::string(driver_id)] = start.driver_host;
-  write_block_manager_added(std::string(driver_id), start.driver_memory_bytes);
 }
 
 void EventEncoder::write(const event::EnvironmentUpdate& environment) {

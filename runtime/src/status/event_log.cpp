@@ -1,6 +1,7 @@
 #include "status/event_log.hpp"
 
 #include <iskra/base/log.hpp>
+#include <iskra/config/settings.hpp>
 
 #include <utility>
 
@@ -50,20 +51,12 @@ void EventLog::write(bool is_last) {
 }
 
 Properties EventLog::redacted(const Properties& properties) const {
-  // The prefix keeps a property from being checked as the setting of its name.
-  constexpr std::string_view prefix = "property ";
-  Properties shown;
-  Conf suspects = redaction_;
-  for (const auto& [key, value] : properties) {
-    if (key == job_description_property || key == job_group_property || key == pool_property) {
-      shown.emplace(key, value);
-    } else {
-      suspects.set(concat(prefix, key), value);
-    }
-  }
-  if (shown.size() == properties.size()) return shown;
-  for (const auto& [key, value] : redacted_entries(suspects)) {
-    if (key.starts_with(prefix)) shown.emplace(key.substr(prefix.size()), value);
+  Properties shown = properties;
+  for (auto& [key, value] : shown) {
+    if (key == job_description_property || key == job_group_property || key == pool_property) continue;
+    // A Conf would check a property that has the name of a setting, and refuse one that has none.
+    const std::string name = key.empty() || find_setting(key) != nullptr ? ' ' + key : key;
+    value = redacted_entries(Conf(redaction_).set(name, value)).at(name);
   }
   return shown;
 }

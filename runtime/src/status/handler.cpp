@@ -17,17 +17,7 @@
 namespace iskra::detail::status {
 namespace {
 
-using Segments = std::span<const std::string_view>;
-
-std::vector<std::string_view> split_at(std::string_view text, char separator) {
-  std::vector<std::string_view> pieces;
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find(separator, start), text.size());
-    if (end > start) pieces.push_back(text.substr(start, end - start));
-    start = end + 1;
-  }
-  return pieces;
-}
+using Segments = std::span<const std::string>;
 
 [[noreturn]] void refuse_unknown(std::string_view kind, std::string_view name) {
   throw Error(ErrorKind::not_found, concat("unknown ", kind, ": ", name));
@@ -63,7 +53,7 @@ class Parameters {
   /// Every value given, in capitals.
   std::vector<std::string> choices(const std::string& name, std::string_view allowed) const {
     std::vector<std::string> chosen;
-    const std::vector<std::string_view> words = split_at(allowed, '|');
+    const std::vector<std::string> words = split_list(allowed, '|');
     for (auto [next, end] = query_.equal_range(name); next != end; ++next) {
       const std::string given = lower_case(next->second);
       const auto word = std::ranges::find(words, given, lower_case);
@@ -77,7 +67,7 @@ class Parameters {
     const std::string* text = find("quantiles");
     if (text == nullptr) return {};
     std::vector<double> all;
-    for (const std::string_view piece : split_at(*text, ',')) all.push_back(parse_double(piece).value_or(-1));
+    for (const std::string& piece : comma_list(*text)) all.push_back(parse_double(piece).value_or(-1));
     if (all.empty() || all.size() > 1001 ||
         !std::ranges::all_of(all, [](double each) { return each >= 0 && each <= 1; })) {
       refuse("quantiles", *text, "up to 1001 numbers from 0 to 1, separated by commas");
@@ -296,7 +286,7 @@ Response answer_rest(Store& store, const std::function<std::string()>& zipped_lo
 
 Handler make_handler(Store& store, std::function<std::string()> zipped_logs) {
   return [&store, zipped_logs = std::move(zipped_logs)](const Request& request) -> std::optional<Response> {
-    const std::vector<std::string_view> segments = split_at(request.path, '/');
+    const std::vector<std::string> segments = split_list(request.path, '/', false);
     const Segments path = segments;
     try {
       if (!path.empty() && path[0] == "metrics") return answer_metrics(store, request, path.subspan(1));

@@ -118,15 +118,12 @@ void Tracker::on(const event::TaskGettingResult& getting) {
 void Tracker::on(const event::TaskEnd& end) {
   StageState* stage = find_stage(end.task);
   if (stage == nullptr) return;
-  TaskState* task = find_task(*stage, end.task.id);
+  // As in Spark, this counts as a failure, while the task itself stays the success that it was.
   if (std::holds_alternative<Resubmitted>(end.reason)) {
-    const int cause = note_cause(*stage, end);
-    count(*stage, share_of(*stage, end.task), {.failed = 1});
-    if (task == nullptr || !task->has_ended()) return;
-    task->status = TaskStatus::failed;
-    task->cause = cause;
-    return;
+    note_cause(*stage, end);
+    return count(*stage, share_of(*stage, end.task), {.failed = 1});
   }
+  TaskState* task = find_task(*stage, end.task.id);
   if (task != nullptr && task->has_ended()) return;
 
   TaskCounts change = task != nullptr ? TaskCounts{.active = -1} : TaskCounts{.started = 1};
@@ -161,13 +158,21 @@ void Tracker::on(const event::TaskEnd& end) {
 void Tracker::complete_index(StageState& stage, int index) {
   constexpr int most_indices = 1 << 27;
   if (index < 0 || index >= stage.info.tasks) return;
+  const auto at = static_cast<std::size_t>(index);
+  const auto has_index = [at](const StageState& each) {
+    return at < each.is_index_complete.size() && each.is_index_complete[at];
+  };
+  if (has_index(stage)) return;
   if (index < most_indices) {
-    const auto at = static_cast<std::size_t>(index);
     if (at >= stage.is_index_complete.size()) stage.is_index_complete.resize(at + 1024);
-    if (stage.is_index_complete[at]) return;
     stage.is_index_complete[at] = true;
   }
   ++stage.completed_indices;
+  // A job counts an index once over all attempts of a stage, so that it never gets past its total.
+  for (auto other = state_.stages.lower_bound({stage.info.id, 0});
+       other != state_.stages.end() && other->first.first == stage.info.id; ++other) {
+    if (&other->second != &stage && has_index(other->second)) return;
+  }
   for_jobs_of(stage, [](JobState& job) { ++job.completed_indices; });
 }
 

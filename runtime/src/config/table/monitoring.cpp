@@ -21,13 +21,10 @@ constexpr Setting monitoring_rows[] = {
   {event_log_group, "spark.iskra.monitoring.backlog", mebibytes, "256m",
    "The memory for events that the log or the UI has yet to take in, about 100 bytes a task. Past it, those of tasks are "
    "dropped and counted.", 1},
-  {event_log_group, "spark.redaction.regex", text, "(?i)secret|password|token|access[.]?key",
-   "A setting whose key or value matches is hidden in the event log and the UI."},
 
   {ui_group, "spark.ui.showConsoleProgress", flag, "", "Draw the progress bar. By default, if stderr is a terminal."},
-  {ui_group, "spark.ui.enabled", flag, "", "Serve the UI, REST and metrics. By default, under a cluster manager."},
+  {ui_group, "spark.ui.enabled", flag, "", "Serve the UI, REST and metrics. By default, unless the master is a local one."},
   {ui_group, "spark.ui.port", count, "4040", "0 is any free port."},
-  {ui_group, "spark.port.maxRetries", count, "16", "How many higher ports to try if that one is taken."},
   {ui_group, "spark.iskra.ui.bindAddress", text, "", "By default loopback, and in cluster mode every interface."},
   {ui_group, "spark.iskra.ui.token", text, "", "What each request must carry. By default each application draws its own."},
   {ui_group, "spark.ui.proxyBase", text, "", "The path under which a proxy shows the UI."},
