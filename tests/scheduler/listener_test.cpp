@@ -1,6 +1,8 @@
 #include "rig.hpp"
 
+#include <boost/pfr/core.hpp>
 #include <future>
+#include <limits>
 #include <stdexcept>
 
 namespace iskra::test {
@@ -22,7 +24,7 @@ TEST_CASE("listeners hear a job's events in order, with what an event log needs"
   for (const auto& what : std::vector<decltype(ListenerEvent::what)>{
            event::ExecutorAdded{}, event::JobStart{}, event::StageSubmitted{}, event::TaskStart{},
            event::TaskEnd{}, event::StageCompleted{}, event::StageSubmitted{}, event::TaskStart{},
-           event::TaskEnd{}, event::StageCompleted{}, event::JobEnd{}}) {
+           event::BlockUpdated{}, event::TaskEnd{}, event::StageCompleted{}, event::JobEnd{}}) {
     expected.push_back(static_cast<int>(what.index()));
   }
   REQUIRE(order == expected);
@@ -33,6 +35,7 @@ TEST_CASE("listeners hear a job's events in order, with what an event log needs"
   CHECK(start.stages.at(1).rdds.at(0).storage == StorageLevel::memory_only);
   CHECK_FALSE(start.stages.at(0).submission_time.has_value());
   const event::TaskEnd end = rig.heard<event::TaskEnd>().at(0);
+  CHECK(rig.heard<event::BlockUpdated>().at(0).rdd == reduced);
   CHECK(end.task.executor == "a1");
   CHECK(end.task.host == "a");
   CHECK(end.metrics.input_bytes == 42);
@@ -88,6 +91,65 @@ TEST_CASE("a stuck listener does not hold jobs up, and later learns how many eve
   CHECK(listener->heard == 10);
   CHECK(listener->missed == 90);
   CHECK(scheduler.left_over_state().get().empty());
+}
+
+struct IdleScheduler {
+  std::shared_ptr<Node> node = make_threaded_node("driver");
+  RpcEnv env{*node};
+  Scheduler scheduler{*node, env, {}, {}};
+};
+
+struct Recorder : Listener {
+  void on_event(const ListenerEvent& event) override { events.push_back(event); }
+  std::vector<ListenerEvent> events;
+};
+
+TEST_CASE("a feed gives back a task as it was posted, whatever its numbers") {
+  IdleScheduler idle;
+  const auto feed = idle.scheduler.events().open_feed(1 << 20);
+  const Future<void> arrived = feed->arrival();
+  CHECK_FALSE(arrived.is_ready());
+  const event::TaskEnd posted{
+      {std::numeric_limits<TaskId>::max(), -1, 128, TaskKind::shuffle_map, 127, 1 << 30, 3, "",
+       std::string(500, 'h'), TaskLocality::rack_local, true, Instant(-1h)},
+      TaskSuccess{},
+      {.deserialize_time = -1ns, .input_bytes = 1 << 14, .peak_memory_bytes = ~std::uint64_t{0}}};
+  idle.scheduler.events().post(posted);
+  CHECK(arrived.is_ready());
+  Recorder heard;
+  feed->deliver(heard);
+  const auto& end = std::get<event::TaskEnd>(heard.events.at(0).what);
+  CHECK(encode(end.metrics) == encode(posted.metrics));
+  CHECK(boost::pfr::structure_tie(end.task) == boost::pfr::structure_tie(posted.task));
+  CHECK(feed->waiting_bytes() == 0);
+}
+
+TEST_CASE("a feed that nobody reads stays within its bound, keeps the ends of jobs, and harms no other") {
+  IdleScheduler idle;
+  detail::EventBus& bus = idle.scheduler.events();
+  constexpr std::size_t limit = 200'000;
+  const auto neglected = bus.open_feed(limit);
+  const auto ample = bus.open_feed(100 << 20);
+  for (JobId job = 0; job < 10; ++job) {
+    for (int task = 0; task < 1000; ++task) bus.post(event::TaskStart{{.host = std::string(100, 'h')}});
+    bus.post(event::JobEnd{job, std::nullopt});
+  }
+  CHECK(neglected->waiting_bytes() < 2 * limit);
+  Recorder all;
+  Recorder some;
+  ample->deliver(all);
+  neglected->deliver(some);
+  CHECK(all.events.size() == 10'010);
+  std::uint64_t accounted = 0;
+  int ends = 0;
+  for (const ListenerEvent& event : some.events) {
+    const auto* gap = std::get_if<event::EventsDropped>(&event.what);
+    accounted += gap != nullptr ? gap->count : 1;
+    ends += std::holds_alternative<event::JobEnd>(event.what) ? 1 : 0;
+  }
+  CHECK(some.events.size() < 3000);
+  CHECK(accounted == 10'010);
+  CHECK(ends == 10);
 }
 
 }  // namespace
