@@ -34,6 +34,7 @@ enum class Effect : std::uint8_t {
   queue,
   status,
   kill,
+  write_bundle,
   kerberos
 };
 
@@ -73,6 +74,8 @@ constexpr Option options[] = {
     {"--queue", "NAME", Effect::queue, "YARN's queue, or Slurm's partition"},
     {"--status", "ID", Effect::status, "print the state of an application"},
     {"--kill", "ID", Effect::kill, "end an application"},
+    {"--write-bundle", "DIR", Effect::write_bundle,
+     "start nothing, but write the program and its libraries there"},
     {"--conf", "KEY=VALUE", Effect::conf, "any setting; may be repeated", "", "-c"},
     {"--properties-file", "FILE", Effect::properties_file,
      "settings to read in place of spark-defaults.conf"},
@@ -99,6 +102,7 @@ struct Request {
   Conf::Entries confs;
   std::optional<std::string> properties_file;
   std::optional<std::string> queue;
+  std::optional<std::string> bundle;
   std::optional<std::pair<Effect, std::string>> order;  ///< For an application that was submitted before.
   bool load_defaults = false;
   bool verbose = false;
@@ -157,6 +161,9 @@ void apply(const Option& option, const std::string& value, Request& request) {
       return say(fmt::format("{} is ignored, since it is for Spark's standalone cluster", option.name));
     case Effect::queue:
       request.queue = value;
+      return;
+    case Effect::write_bundle:
+      request.bundle = value;
       return;
     case Effect::status:
     case Effect::kill:
@@ -281,6 +288,10 @@ int submit(const std::vector<std::string>& arguments) {
     Conf conf = gather_settings(request);
     apply_to_master(request, conf);
     if (request.verbose) print_settings(conf);
+    if (request.bundle && !request.order) {
+      write_bundle(request.command.front(), conf, *request.bundle);
+      return 0;
+    }
     if (!request.order) {
       if (!is_cluster_mode(conf)) become_driver(request.command, conf);
       return submit_to_cluster(request.command, conf, say);

@@ -1,5 +1,7 @@
 // The application that the tests of whole processes start: cluster_probe MODE [ARGUMENT]...
 
+#include <iconv.h>
+#include <unistd.h>
 #include <iskra/context/context.hpp>
 #include <iskra/executor/task_context.hpp>
 #include <iskra/io/file_system.hpp>
@@ -7,6 +9,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <fstream>
 #include <iostream>
 #include <stdexcept>
 #include <string>
@@ -33,15 +36,58 @@ void keep_saving(iskra::Context& context, const std::string& path) {
       .save_as_text_file(path);
 }
 
-/// Two tasks that write scratch files, print "busy", and then run until cancelled or, if `stubborn`, for
-/// good.
+/// Two tasks that write scratch files, print "busy", and then run until cancelled or the file "enough"
+/// appears; if `stubborn`, for good.
 void keep_busy(iskra::Context& context, bool stubborn) {
   context.parallelize(std::vector{0, 1}, 2).for_each([stubborn](int) {
     iskra::TaskContext& task = iskra::TaskContext::current();
     const auto block = spill(task.blocks());
     std::cout << "busy\n" << std::flush;
-    for (; stubborn || !task.is_cancelled(); nap()) continue;
+    const std::string enough = iskra::join_path(task.conf().get("spark.local.dir"), "enough");
+    for (; stubborn || !(task.is_cancelled() || task.files().status(enough)); nap()) continue;
   });
+}
+
+/// What main got, in whichever process this is.
+std::vector<std::string> main_words;
+
+std::string first_lines() {
+  std::string text;
+  for (std::size_t at = 2; at < main_words.size(); ++at) {
+    const std::string path = iskra::file_path(main_words[at]);
+    std::string line;
+    std::getline(std::ifstream(path), line);
+    text += (access(path.c_str(), X_OK) == 0 ? "executable" : line) + '|';
+  }
+  return text + '\n';
+}
+
+/// Its arguments, two variables, whether it can read UTF-16, and its libraries.
+std::string describe_process() {
+  std::string text;
+  for (const std::string& word : main_words) text += word + '|';
+  for (const char* name : {"GREETING", "LD_LIBRARY_PATH"}) {
+    const char* value = std::getenv(name);
+    text += std::string(value != nullptr ? value : "unset") + '|';
+  }
+  if (iconv_t converter = iconv_open("UTF-8", "UTF-16"); reinterpret_cast<std::intptr_t>(converter) != -1) {
+    text += "UTF-16|";
+    iconv_close(converter);
+  }
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find(".so") != line.npos) text += '\n' + line.substr(line.find('/'));
+  }
+  return text;
+}
+
+void report_from_tasks(iskra::Context& context, int tasks) {
+  const auto report = [](int) {
+    if (main_words.at(1) == "get-in-task") return iskra::TaskContext::current().conf().get(main_words.at(2));
+    return main_words.at(1) == "cat" ? first_lines() : describe_process();
+  };
+  const std::vector<int> items(static_cast<std::size_t>(tasks));
+  for (const std::string& text : context.parallelize(items, tasks).map(report).collect()) std::cout << text;
 }
 
 int probe(iskra::Context& context) {
@@ -52,6 +98,11 @@ int probe(iskra::Context& context) {
   } else if (mode == "get") {
     for (std::size_t at = 1; at < arguments.size(); ++at)
       std::cout << context.conf().find(arguments[at]).value_or("unset") << '|';
+  } else if (mode == "cat") {
+    std::cout << first_lines();
+    report_from_tasks(context, 2);
+  } else if (mode == "inspect" || mode == "get-in-task") {
+    report_from_tasks(context, 1);
   } else if (mode == "exit") {
     return std::stoi(arguments.at(1));
   } else if (mode == "spill-and-exit") {
@@ -66,6 +117,7 @@ int probe(iskra::Context& context) {
     while (true) nap();
   } else {
     keep_busy(context, mode == "stubborn");
+    while (mode == "busy-then-idle") nap();
   }
   return 0;
 }
@@ -73,6 +125,7 @@ int probe(iskra::Context& context) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  main_words.assign(argv, argv + argc);
   if (const char* fault = std::getenv("PROBE_EXECUTOR_FAULT")) {
     while (std::string(fault) == "hang") nap();
     return 42;

@@ -138,6 +138,20 @@ TEST_CASE("an executor has the driver's command line, and shows its key nowhere"
   CHECK(environment.find("ISKRA_KEY") == std::string::npos);
 }
 
+TEST_CASE("EXEC-14 local-cluster starts executors when tasks wait, and ends them when they are idle") {
+  const Probe probe(
+      two_processes, "busy-then-idle",
+      {"spark.dynamicAllocation.enabled=true", "spark.dynamicAllocation.schedulerBacklogTimeout=50ms",
+       "spark.dynamicAllocation.executorIdleTimeout=100ms"});
+  probe.wait_for_tasks(2);
+  CHECK(executors_of(probe.program.pid()).size() == 2);
+  probe.scratch.write("enough", "");
+  CHECK(eventually(
+      [&] { return executors_of(probe.program.pid()).empty() && probe.scratch.entries().size() == 1; }));
+  CHECK(is_running(probe.program.pid()));
+  CHECK(probe.program.errors() == "");
+}
+
 TEST_CASE("executors that die or hang at their start fail the job once the budget is spent") {
   Probe dying(two_processes, "busy",
               {"spark.executorEnv.PROBE_EXECUTOR_FAULT=exit", "spark.executor.maxNumFailures=5"});

@@ -185,6 +185,8 @@ Rig::Rig(SchedulerSettings settings, Options options)
       if (launcher_throws) throw std::logic_error("the launcher broke");
       replaced.push_back(name);
     };
+    services.executor_released = [this](const std::string& name) { released.push_back(name); };
+    services.demand_changed = [this](const ExecutorDemand& demand) { demands.push_back(demand); };
   }
   services.fetch_result = [this](const BlockManagerId&, TaskId task) {
     return result_fetches[task].future();

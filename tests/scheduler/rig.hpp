@@ -172,6 +172,8 @@ class Rig {
   std::vector<std::string> messages;  ///< As "sender>receiver Type".
   std::vector<std::string> warnings;
   std::vector<std::string> replaced;
+  std::vector<std::string> released;
+  std::vector<ExecutorDemand> demands;
   std::map<std::int64_t, int> accumulated;  ///< How many updates each got. Merging a negative id throws.
   std::map<TaskId, Promise<Bytes>> result_fetches;
   bool obeys_kills = true;

@@ -225,6 +225,17 @@ int submit_to_cluster(const std::vector<std::string>& command, Conf conf, const 
   return SubmissionWatch(*manager, resolved, id, say).wait(signals);
 }
 
+void write_bundle(const std::string& application, const Conf& conf, const std::string& directory) {
+  const std::shared_ptr<FileSystem> files = local_file_system();
+  const std::string path = files->absolute(directory);
+  if (files->status(path) && !files->list(path).empty()) {
+    throw Error(ErrorKind::already_exists,
+                concat("cannot write the bundle: ", quote(directory), " is not empty"));
+  }
+  if (const auto libraries = conf.find("spark.driver.extraLibraryPath")) prepend_library_path(*libraries);
+  Bundle(conf, find_application(application), {}).write_directory(path);
+}
+
 std::string application_status(const Conf& conf, const std::string& id) {
   const ApplicationReport report = manager_for(conf, "--status")->status(id);
   std::string text = concat("application: ", id, "\nstate: ", state_name(report.state), '\n');

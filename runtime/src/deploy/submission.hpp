@@ -19,6 +19,9 @@ using SayToUser = std::function<void(std::string_view)>;
 /// the signal if one ends the wait, which leaves the application running.
 int submit_to_cluster(const std::vector<std::string>& command, Conf conf, const SayToUser& say);
 
+/// Writes the program and its libraries into `directory`, which must be new or empty.
+void write_bundle(const std::string& application, const Conf& conf, const std::string& directory);
+
 /// Lines of `name: value`.
 std::string application_status(const Conf& conf, const std::string& id);
 
