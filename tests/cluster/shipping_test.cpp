@@ -52,7 +52,7 @@ constexpr const char* make_shipped_files = R"(
   printf '#!/bin/sh\necho ran' > in/bin/tool; chmod +x in/bin/tool; tar -czf in.tgz -C in .)";
 
 CommandLine shipping(const std::string& master) {
-  return {"--master", master, "--files", "a b.txt, in#tree,a b.txt#other", "--archives", "in.tgz#env"};
+  return {"--master", master, "--files", "*.txt, in#tree,a b.txt#other", "--archives", "in.tgz#env"};
 }
 
 CommandLine reading() {
@@ -80,7 +80,10 @@ TEST_CASE("executors join by hand, over IPv4 and IPv6, and fetch the files from 
   Workplace place;
   SUBCASE("IPv4") {}
   SUBCASE("IPv6") {
-    if (std::ifstream("/proc/net/if_inet6").peek() == EOF) return MESSAGE("this machine has no IPv6");
+    if (std::ifstream("/proc/net/if_inet6").peek() == EOF) {
+      MESSAGE("this machine has no IPv6");
+      return;
+    }
     place.host = "::1";
   }
   place.shell(make_shipped_files);

@@ -97,6 +97,7 @@ void add_cluster_defaults(Conf& conf) {
                   {"spark.executor.memory", "1g"},
                   {"spark.driver.memory", "1g"},
                   {"spark.scheduler.minRegisteredResourcesRatio", "0.8"},
+                  {"spark.iskra.executor.lossReasonTimeout", "15s"},
                   {"spark.iskra.executor.allocationTimeout", kind == ClusterKind::slurm ? "0" : "10min"},
                   {"spark.executor.maxNumFailures",
                    std::to_string(std::max(is_dynamic(conf) ? 20 : 3, 2 * nominal_executors(conf)))}});

@@ -218,6 +218,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
  private:
   actor_jobs::DriverSide driver_side() {
     return {.expected_executors = launcher_ ? most_executors(conf_) : 1,
+            .reports_load = is_dynamic_,
             .checkpoint_directory =
                 [this] {
                   const std::optional<std::string> directory = checkpoint_directory();

@@ -7,6 +7,7 @@
 
 #include "config/module_settings.hpp"
 #include "deploy/addresses.hpp"
+#include "deploy/application_files.hpp"
 #include "deploy/executor_main.hpp"
 #include "deploy/local_cluster.hpp"
 #include "deploy/machine.hpp"
@@ -57,6 +58,8 @@ std::shared_ptr<RunningDriver> start_real_driver(Conf conf, std::vector<std::str
     platform.logs = own_log_files(platform.host);
   }
   platform.files = process_file_system(conf);
+  // In cluster mode iskra-submit has done it, on the machine that has the files.
+  if (!role.is(LaunchFile::Role::cluster_driver)) expand_file_patterns(conf, *platform.files);
   return start_driver(std::move(conf), std::move(arguments), std::move(platform), std::move(launcher));
 }
 

@@ -107,7 +107,13 @@ void Allocator::registered(const std::string& executor) {
 }
 
 void Allocator::replace(const std::string& executor) {
-  if (requests_.contains(executor)) return launcher_->kill(executor);
+  if (const auto found = requests_.find(executor); found != requests_.end()) {
+    if (!spans_machines(conf_)) return launcher_->kill(executor);
+    // It has most likely died, and a cluster that is told to kill it would give that as the cause.
+    found->second.deadline = after(conf_.get_duration("spark.iskra.executor.lossReasonTimeout"),
+                                   [this, executor] { launcher_->kill(executor); });
+    return;
+  }
   if (joined_.erase(executor) == 0) return;
   // Nobody will say more.
   scheduler_.executor_exited(executor, {.message = "its connection ended"});
@@ -172,8 +178,7 @@ void Allocator::count_failure(const std::string& executor, const ExecutorLossRea
 
 void Allocator::give_up(const std::string& cause) {
   if (std::exchange(has_given_up_, true)) return;
-  if (spans_machines(conf_) && has_executors())
-    log_warning("the application goes on with the executors it has: ", cause);
+  if (spans_machines(conf_)) log_warning("no further executor will come: ", cause);
   scheduler_.launcher_failed(cause);
   adjust();
 }

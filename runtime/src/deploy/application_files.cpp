@@ -6,6 +6,7 @@
 #include <iskra/base/log.hpp>
 #include <iskra/context/file_path.hpp>
 #include <iskra/executor/task_context.hpp>
+#include <iskra/io/input_files.hpp>
 
 #include <algorithm>
 #include <mutex>
@@ -79,6 +80,31 @@ std::vector<ShippedFile> shipped_files(const Conf& conf) {
     }
   }
   return files;
+}
+
+void expand_file_patterns(Conf& conf, FileSystem& files) {
+  for (const char* key : {"spark.files", "spark.archives"}) {
+    if (conf.find(key).value_or("").find_first_of("*?[") == std::string::npos) continue;
+    std::string list;
+    for (const std::string& item : comma_list(conf.get(key))) {
+      const std::string source = item.substr(0, item.rfind('#'));
+      if (source.find_first_of("*?[") == source.npos || path_on_nodes(source) ||
+          files.status(files.absolute(source))) {
+        list += item + ',';
+        continue;
+      }
+      for (const FileStatus& match :
+           match_paths(files, scheme_of(source).empty() ? "file://" + files.absolute(source) : source)) {
+        if (match.path.find_first_of(",#") != match.path.npos) {
+          throw Error(ErrorKind::invalid_argument,
+                      concat(key, " cannot list ", quote(match.path), ", which has ',' or '#'"));
+        }
+        list += concat(match.path, item.substr(source.size()), ',');
+      }
+    }
+    if (!list.empty()) list.pop_back();
+    conf.set(key, list);
+  }
 }
 
 ApplicationFiles::ApplicationFiles(const Conf& conf, const std::shared_ptr<FileSystem>& files,

@@ -25,6 +25,10 @@ struct ShippedFile {
 /// Throws ErrorKind::invalid_argument for a bad name, or one that two items have.
 std::vector<ShippedFile> shipped_files(const Conf& conf);
 
+/// Replaces the items with `*`, `?` or `[` by the files that they match, so that every process knows the
+/// names.
+void expand_file_patterns(Conf& conf, FileSystem& files);
+
 /// The application's files as one process has them. While this lives, iskra::file_path finds them.
 class ApplicationFiles {
  public:

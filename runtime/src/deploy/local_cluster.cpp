@@ -45,6 +45,10 @@ ChildRecipe child_recipe(const LauncherContext& context) {
   // SIGCONT lets a stopped executor see that its driver has died.
   ProcessOptions options{
       .program = role.executable, .argv = {program_invocation_name}, .orphan_signal = SIGCONT};
+  if (role.bundle) {
+    options.argv = bundle_command(*role.bundle);
+    options.program = options.argv.front();
+  }
   options.argv.insert(options.argv.end(), role.arguments.begin(), role.arguments.end());
   Conf::Entries variables = variables_under(context.conf, "spark.executorEnv.");
   if (const auto libraries = context.conf.find("spark.executor.extraLibraryPath")) {

@@ -211,8 +211,9 @@ int submit_to_cluster(const std::vector<std::string>& command, Conf conf, const 
       conf.contains("spark.iskra.executable") ? "" : find_application(command.front());
   if (const auto libraries = conf.find("spark.driver.extraLibraryPath")) prepend_library_path(*libraries);
 
-  // What the driver would refuse is better refused here.
   const std::shared_ptr<FileSystem> files = process_file_system(conf);
+  expand_file_patterns(conf, *files);
+  // What the driver would refuse is better refused here.
   const Conf resolved = resolve_for_submission(conf, *files);
   const StopSignals signals;
   const std::unique_ptr<ClusterManager> manager = manager_for(conf, "cluster mode");

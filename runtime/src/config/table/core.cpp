@@ -69,7 +69,7 @@ constexpr Setting core_rows[] = {
   {executors, "spark.iskra.executor.registrationTimeout", seconds, "120s",
    "An executor that has not registered this long after its start is replaced.", 1},
   {executors, "spark.iskra.executor.lossReasonTimeout", milliseconds, "5s",
-   "How long the tasks of a disconnected executor wait to learn why it ended."},
+   "How long the tasks of a disconnected executor wait to learn why it ended. On a cluster, by default 15s."},
 
   {network, "spark.network.timeout", seconds, "120s", "An executor that is silent for this long is replaced. It also bounds a fetch.", 1},
   {network, "spark.network.timeoutInterval", milliseconds, "", "How often the driver looks for silent executors. By default half the timeout.", 1},
