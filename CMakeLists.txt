@@ -29,6 +29,9 @@ target_link_libraries(iskra INTERFACE iskra_runtime)
 
 if(ISKRA_INSTALL)
   include(cmake/install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/package.cmake)
+  endif()
 endif()
 # Tests run the examples.
 if(ISKRA_BUILD_EXAMPLES OR ISKRA_BUILD_TESTS)
