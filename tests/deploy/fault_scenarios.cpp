@@ -26,7 +26,10 @@ TEST_CASE("executors that cannot dial the driver fail the application, which nam
             {"--conf=spark.driver.bindAddress=127.0.0.1", "--conf=spark.driver.host=127.0.0.9",
              "--conf=spark.executor.maxNumFailures=2", "--conf=spark.iskra.rpc.handshakeTimeout=1s"});
     check_fails_with(run, "127.0.0.9:");
-    CHECK(mentions(run.output(), "spark.executor.maxNumFailures"));
+    // In YARN's client mode, the ApplicationMaster is the first to dial.
+    const std::string output = run.output();
+    CHECK((mentions(output, "spark.executor.maxNumFailures") ||
+           (mode == Mode::client && mentions(output, "ApplicationMaster"))));
   });
 }
 

@@ -140,12 +140,13 @@ Allocation::Status Allocation::refresh() {
   if (refreshed_ > asked || status().phase != Phase::held) return status();
   refreshed_ = Clock::now();
   try {
-    const JobRecord job = read_settled_job(status().job);
+    const JobRecord job = read_job(status().job);
     const NodeShares nodes = job.is_running() ? job.nodes() : NodeShares();
     update([&](Status& now) {
       now.nodes = nodes;
       if (job.is_running()) return;
-      now.phase = job.state == "PREEMPTED" || job.state == "NODE_FAIL" ? Phase::lost : Phase::ended;
+      now.phase =
+          job.likely_state() == "PREEMPTED" || job.likely_state() == "NODE_FAIL" ? Phase::lost : Phase::ended;
       now.reason = job.describe();
     });
   } catch (const Error& error) {

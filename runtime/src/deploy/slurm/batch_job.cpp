@@ -81,14 +81,14 @@ BatchJob::BatchJob(Conf conf, Shipment& application) : application_(application)
 
 ApplicationReport BatchJob::follow() {
   if (Clock::now() < pace_.next()) return last_;
-  const JobRecord job = read_settled_job(id_);
+  const JobRecord job = read_job(id_);
   pace_.asked();
   if (job.can_never_start()) return last_ = abandon(job.describe());
   if (job.state == "RUNNING" && !is_delivered_) {
     try {
       deliver(job);
     } catch (const Error& error) {
-      const JobRecord later = read_settled_job(id_);
+      const JobRecord later = read_job(id_);
       if (!later.is_running()) return last_ = report_on(later);
       return last_ = abandon(concat("the application did not reach node ", job.batch_host, " of Slurm job ",
                                     id_, ": ", error.what()));
@@ -100,8 +100,11 @@ ApplicationReport BatchJob::follow() {
 void BatchJob::deliver(const JobRecord& job) {
   Words command = step_command(id_, "iskra-delivery", {job.batch_host});
   command.emplace_back("--mem=0");
-  run_tool(with_script(command, delivery_script(layout_, launch_file_bytes_, application_)),
+  run_tool(with_script(command, receiving_script(layout_)));
+  run_tool({"sbcast", "--force", concat("--jobid=", id_, ".batch"), "/dev/stdin", delivery_path(layout_)},
            delivery_.descriptor(), transfer_time);
+  run_tool(with_script(command, unpacking_script(layout_, launch_file_bytes_, application_)), -1,
+           transfer_time);
   is_delivered_ = true;
   delivery_ = NamelessFile();
   pace_ = PollingPace(std::chrono::milliseconds(100));
@@ -125,7 +128,7 @@ ApplicationReport report_on(const JobRecord& job) {
     report.diagnostics = job.describe();
     return report;
   }
-  if (job.is_running() || (job.state == "COMPLETING" && !job.hit_time_limit()) || job.state == "STAGE_OUT") {
+  if (job.is_running() || job.state == "COMPLETING" || job.state == "STAGE_OUT") {
     report.state = State::running;
     return report;
   }

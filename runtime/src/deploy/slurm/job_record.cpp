@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <thread>
 
 #include "config/values.hpp"
 
@@ -31,6 +30,19 @@ int count_cpus(std::string_view ids) {
   return static_cast<int>(count);
 }
 
+/// Slurm gives one reason both for this and for nodes that are down for now.
+bool misfits(std::string_view wanted_nodes, const std::string& partitions) {
+  const Words range = split_list(wanted_nodes, '-');
+  if (range.empty()) return false;
+  return std::ranges::all_of(split_list(partitions, ','), [&range](const std::string& partition) {
+    const std::string line = run_tool({"scontrol", "--oneliner", "show", "partition", partition}).at(0);
+    const auto limit = [&line](const char* name) { return parse_int(field(line, name)); };
+    const std::int64_t least = parse_int(range.front()).value_or(1);
+    return least > limit("MaxNodes").value_or(least) || least > limit("TotalNodes").value_or(least) ||
+           (range.size() == 2 && parse_int(range.back()).value_or(least) < limit("MinNodes").value_or(0));
+  });
+}
+
 // A line is known by its first field, since others hold users' text, which may look like anything.
 JobRecord parse_details(const std::string& id, const Words& lines) {
   JobRecord job{.id = id};
@@ -43,8 +55,11 @@ JobRecord parse_details(const std::string& id, const Words& lines) {
     }
     if (first == "Requeue") job.exit_code = field(line, "ExitCode");
     if (first == "RunTime") job.time_limit = field(line, "TimeLimit");
+    if (first == "PreemptEligibleTime") job.was_preempted = !field(line, "PreemptTime").empty();
     if (first == "Partition") job.partition = field(line, first);
     if (first == "NodeList") job.node_list = field(line, first);
+    if (first == "NumNodes" && job.reason == "PartitionNodeLimit")
+      job.misfits_partition = misfits(field(line, first), job.partition);
     if (first == "BatchHost") job.batch_host = field(line, first);
     if (first == "StdOut") job.output = line.substr(first.size() + 1);
     if (first == "Nodes") {
@@ -94,8 +109,16 @@ bool JobRecord::is_running() const {
   return is_one_of(state, {"RUNNING", "RESIZING", "SIGNALING", "STOPPED", "SUSPENDED"});
 }
 
+std::string JobRecord::likely_state() const {
+  if (state != "COMPLETING") return state;
+  if (reason == "TimeLimit") return "TIMEOUT";
+  if (reason == "NodeDown") return "NODE_FAIL";
+  return was_preempted ? "PREEMPTED" : "CANCELLED";
+}
+
 bool JobRecord::can_never_start() const {
   if (!is_waiting()) return false;
+  if (misfits_partition) return true;
   // Limits on one job, unlike those on a user's or a group's jobs together.
   const bool is_policy = reason.starts_with("QOS") || reason.starts_with("Assoc");
   if (is_policy &&
@@ -108,15 +131,22 @@ bool JobRecord::can_never_start() const {
 
 std::string JobRecord::describe() const {
   const std::string job = "Slurm job " + id;
-  if (can_never_start()) return concat(job, " can never start in partition ", partition, ": ", reason);
+  if (can_never_start()) {
+    return concat(job, " can never start in partition ", partition, ": ", reason,
+                  reason == "PartitionConfig"
+                      ? " (it asks for more CPUs, nodes or time than the partition allows)"
+                      : "");
+  }
   if (is_waiting())
-    return concat(job, " waits in partition ", partition, ": ", reason.empty() ? state : reason);
-  if (hit_time_limit())
+    return concat(job, " waits in partition ", partition, ": ",
+                  reason.empty() ? "it has not been scheduled yet" : reason);
+  const std::string end = likely_state();
+  if (end == "TIMEOUT")
     return concat(job, " has reached its time limit of ", time_limit, " (spark.iskra.slurm.time)");
-  if (state == "CANCELLED") return job + " was cancelled";
-  if (state == "PREEMPTED") return job + " was preempted";
-  if (state == "NODE_FAIL") return job + " has ended, since a node failed";
-  if (state == "OUT_OF_MEMORY") return job + " ran out of memory";
+  if (end == "CANCELLED") return job + " was cancelled";
+  if (end == "PREEMPTED") return job + " was preempted";
+  if (end == "NODE_FAIL") return job + " has ended, since a node failed";
+  if (end == "OUT_OF_MEMORY") return job + " ran out of memory";
   return concat(job, " is ", state, reason.empty() ? "" : ": ", reason);
 }
 
@@ -143,15 +173,6 @@ JobRecord read_job(const std::string& id) {
     if (error.kind() != ErrorKind::not_found) throw;
   }
   return read_accounted_job(id);
-}
-
-JobRecord read_settled_job(const std::string& id) {
-  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(10);
-  for (PollingPace pace(std::chrono::milliseconds(100));; pace.asked()) {
-    JobRecord job = read_job(id);
-    if (job.state != "COMPLETING" || job.hit_time_limit() || Clock::now() > deadline) return job;
-    std::this_thread::sleep_until(pace.next());
-  }
 }
 
 int slots_in(const ProcessResources& share, const ProcessResources& process) {

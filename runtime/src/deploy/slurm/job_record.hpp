@@ -24,12 +24,17 @@ struct JobRecord {
   std::string node_list;  ///< As in "n[1-3]".
   std::string batch_host;
   std::string output;
+  bool was_preempted = false;
+  bool misfits_partition = false;  ///< Its count of nodes is one that none of its partitions can give.
   std::map<std::string, ProcessResources> shares;  ///< By list of nodes.
 
   bool is_waiting() const;
   /// It has its nodes, though it may be suspended.
   bool is_running() const;
-  bool hit_time_limit() const { return state == "TIMEOUT" || reason == "TimeLimit"; }
+
+  /// The state, but for COMPLETING, which hides how a job ended until its last process has gone. A job that
+  /// was running and did not end by itself is then judged by the other fields.
+  std::string likely_state() const;
 
   /// It waits for something that will not change by itself.
   bool can_never_start() const;
@@ -44,9 +49,6 @@ struct JobRecord {
 /// Asks the controller, or the accounts for a job that it has forgotten. Throws ErrorKind::not_found if
 /// neither knows it.
 JobRecord read_job(const std::string& id);
-
-/// The same, but waits a little for a job that is ending, since Slurm tells how it ended only afterwards.
-JobRecord read_settled_job(const std::string& id);
 
 /// How many processes of one size fit into a share.
 int slots_in(const ProcessResources& share, const ProcessResources& process);

@@ -1,6 +1,6 @@
 #include "deploy/slurm/launcher.hpp"
 
-#include <iskra/base/log.hpp>
+#include <iskra/base/text.hpp>
 
 #include <algorithm>
 #include <condition_variable>
@@ -22,6 +22,7 @@ constexpr std::chrono::seconds linger_time{1};
 /// After Slurm has refused a further job, as it does at a user's limit of jobs.
 constexpr std::chrono::seconds retry_time{15};
 constexpr std::chrono::seconds stop_time{4};
+constexpr int most_refusals = 8;
 constexpr int most_waiting_jobs = 32;
 
 /// Decides which job and node each executor runs on, and which jobs to ask for and to give back. A Slurm job
@@ -141,18 +142,37 @@ class StepLauncher final : public ExecutorLauncher {
     for (Job& job : jobs_) {
       job.status = job.allocation.status();
       count_slots(job);
-      has_held_a_job_ = has_held_a_job_ || job.status.phase == Phase::held;
-      if (job.is_released || job.status.phase == Phase::waiting || job.status.phase == Phase::held) continue;
-      release(job);
-      if (job.status.phase == Phase::ended || !has_held_a_job_ || surrounding_.is_all) {
-        give_up(job.status.reason);
-      } else if (job.status.phase == Phase::refused) {
-        refusal_ = job.status.reason;
-        next_request_ = Clock::now() + retry_time;
+    }
+    for (Job& job : jobs_) {
+      if (job.is_released || job.status.phase == Phase::waiting) continue;
+      if (job.status.phase == Phase::held) {
+        check_room(job);
+      } else {
+        part_with(job);
       }
     }
     jobs_.remove_if(
         [](const Job& job) { return job.is_released && job.steps == 0 && job.allocation.is_over(); });
+  }
+
+  /// A user's option for memory may have made the job too small, or its larger nodes may have failed.
+  void check_room(const Job& job) {
+    refusals_left_ = most_refusals;
+    const auto has_room = [this](const auto& node) { return slots_in(node.second, executor_) > 0; };
+    if (std::ranges::any_of(job.status.nodes, has_room)) return;
+    give_up(concat("no node of Slurm job ", job.status.job, " has room for an executor of ", executor_.cores,
+                   " CPUs and ", executor_.memory_mib,
+                   " MiB, which is spark.executor.memory and spark.executor.memoryOverhead"));
+  }
+
+  void part_with(Job& job) {
+    release(job);
+    if (job.status.phase == Phase::ended || surrounding_.is_all) return give_up(job.status.reason);
+    if (job.status.phase != Phase::refused) return;
+    refusal_ = job.status.reason;
+    next_request_ = Clock::now() + retry_time;
+    // While there is another job, the application can get on, and that job may be why this one was refused.
+    if (std::ranges::all_of(jobs_, &Job::is_released) && --refusals_left_ <= 0) give_up(refusal_);
   }
 
   void count_slots(Job& job) const {
@@ -288,7 +308,7 @@ class StepLauncher final : public ExecutorLauncher {
   std::deque<std::string> unplaced_;
   std::string refusal_;
   Clock::time_point next_request_;
-  bool has_held_a_job_ = false;
+  int refusals_left_ = 1;  ///< Until a job has been held, a refusal shows that the request is wrong.
   bool has_given_up_ = false;
   bool is_stopping_ = false;
 

@@ -22,7 +22,7 @@ class SlurmManager final : public ClusterManager {
   }
 
   ApplicationReport status(const std::string& id) override {
-    return submitted_ && submitted_->id() == id ? submitted_->follow() : report_on(read_settled_job(id));
+    return submitted_ && submitted_->id() == id ? submitted_->follow() : report_on(read_job(id));
   }
 
   void kill(const std::string& id) override {

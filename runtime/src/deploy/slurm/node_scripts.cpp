@@ -179,7 +179,7 @@ make_directories "$@" || exit
 tenths=0
 until is_mine "$1" && [ -e "$home/launch" ]; do
   tenths=$((tenths + 1)) limit={first_byte}
-  [ ! -e "$home/delivery" ] || limit={transfer}
+  [ ! -e "$1/delivery" ] || limit={transfer}
   if [ $tenths -gt $limit ]; then
     echo "iskra-submit did not send the application; it must run until the job has started" >&2
     exit 1
@@ -197,13 +197,20 @@ exit $status
                      fmt::arg("run", start_program("scratch", batch_needs_bundle(application), application)));
 }
 
-std::string delivery_script(const NodeLayout& layout, std::size_t launch_file_bytes,
-                            const Shipment& application) {
+std::string receiving_script(const NodeLayout& layout) {
+  return preamble(layout, driver_part) + R"sh(make_directories "$@" && : >"$1/delivery")sh";
+}
+
+std::string delivery_path(const NodeLayout& layout) {
+  return layout.job_directory(driver_part) + "/delivery";
+}
+
+std::string unpacking_script(const NodeLayout& layout, std::size_t launch_file_bytes,
+                             const Shipment& application) {
   const std::string unpack =
-      fmt::format(R"sh(mkdir bundle && tail -c +{} delivery | tar -xf - -C bundle)sh", launch_file_bytes + 1);
+      fmt::format("mkdir bundle && tail -c +{} ../delivery | tar -xf - -C bundle", launch_file_bytes + 1);
   return fmt::format(R"sh({}
-make_directories "$@" && cd "$home" && umask 077 && cat >delivery && {} &&
-  head -c {} delivery >coming && mv coming launch && rm -f delivery
+is_mine "$1" && cd "$home" && umask 077 && {} && head -c {} ../delivery >coming && rm ../delivery && mv coming launch
 )sh",
                      preamble(layout, driver_part), batch_needs_bundle(application) ? unpack : ":",
                      launch_file_bytes);

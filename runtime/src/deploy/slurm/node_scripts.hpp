@@ -47,12 +47,17 @@ std::string keeper_script(const NodeLayout& layout, const std::string& job, cons
 std::string executor_script(const NodeLayout& layout, const std::string& job, const std::string& executor,
                             const Shipment& application);
 
-/// The batch job: it waits for `delivery_script`, runs the driver, removes its files and exits as it did.
+/// The batch job: it waits for its delivery, runs the driver, removes its files and exits as it did.
 std::string batch_script(const NodeLayout& layout, unsigned umask, const Shipment& application);
 
-/// Reads the driver's launch file, and then the bundle if `batch_needs_bundle`.
-std::string delivery_script(const NodeLayout& layout, std::size_t launch_file_bytes,
-                            const Shipment& application);
+// The delivery is one file: the driver's launch file, and then the bundle if `batch_needs_bundle`.
+
+/// Makes the private directory for it.
+std::string receiving_script(const NodeLayout& layout);
+std::string delivery_path(const NodeLayout& layout);
+/// Takes it apart, which starts the driver.
+std::string unpacking_script(const NodeLayout& layout, std::size_t launch_file_bytes,
+                             const Shipment& application);
 
 inline bool batch_needs_bundle(const Shipment& application) {
   return !application.is_on_nodes() || application.has_files();

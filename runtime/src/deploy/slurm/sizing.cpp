@@ -1,6 +1,6 @@
 #include "deploy/slurm/sizing.hpp"
 
-#include <iskra/base/text.hpp>
+#include <iskra/base/log.hpp>
 
 #include <algorithm>
 #include <cstdlib>
@@ -64,7 +64,10 @@ void fit_executors_into(const std::string& job, Conf& conf) {
     conf.fill_from({{"spark.executor.instances", std::to_string(slots)}});
   }
   const int wanted = std::max(1, initial_executors(conf));
-  if (wanted <= slots) return;
+  if (wanted <= slots) {
+    return log_info("Slurm job ", job, " has room for ", slots, " executors of ", executor.cores,
+                    " CPUs and ", executor.memory_mib, " MiB");
+  }
   const auto& [node, share] = *nodes.begin();
   throw Error(ErrorKind::invalid_argument,
               concat("Slurm job ", job, " has room for ", slots, " of the ", wanted,

@@ -1,18 +1,40 @@
 #include "deploy/slurm/step.hpp"
 
-#include <iskra/base/log.hpp>
+#include <iskra/base/text.hpp>
 
 #include <cstdio>
 #include <utility>
 
 #include "config/values.hpp"
+#include "deploy/crash_report.hpp"
 
 namespace iskra::detail::slurm {
 namespace {
 
 /// srun's exit code when a control group ran out of memory.
 constexpr int out_of_memory_code = 253;
-constexpr std::size_t most_bytes_from_slurm = 2048;
+constexpr std::size_t most_bytes_from_slurm = 512;
+constexpr std::chrono::seconds kill_time{10};
+
+bool is_slurms(std::string_view line) {
+  // Later versions of slurmstepd start with the time instead of their name.
+  return line.starts_with("srun: ") || line.starts_with("slurmstepd") ||
+         (line.starts_with("[20") && contains(line, "] error: "));
+}
+
+/// Unlike notes, and the line in which srun repeats the exit status.
+bool tells_a_cause(std::string_view line) {
+  return !line.starts_with("srun: ") || contains(line, "Out Of Memory") || contains(line, "fatal: ") ||
+         contains(line, "option") || (contains(line, "error: ") && !contains(line, ": task 0: "));
+}
+
+void pass_on_output(Tool& srun, Clock::time_point deadline, const Doorbell* interrupt) {
+  while (const std::optional<std::string> line = srun.read_line(deadline, interrupt)) {
+    // Why the executor exits is for the allocator to tell, if it is news.
+    const std::string text = *line + '\n';
+    if (!is_slurms(text) && !parse_crash_report(text).exit_reason) (void)std::fputs(text.c_str(), stderr);
+  }
+}
 
 }  // namespace
 
@@ -48,18 +70,26 @@ std::optional<Step::Ending> Step::ending() const {
 Step::Ending Step::run(const Words& command) {
   // Without a signal when orphaned: srun would kill the script, which on a closed input tidies up first.
   Tool srun(command, {.keeps_stdout = true, .orphan_signal = 0});
+  pass_on_output(srun, Clock::time_point::max(), &killed_);
+  srun.close_input();
+  const Clock::time_point deadline = Clock::now() + kill_time;
+  pass_on_output(srun, deadline, nullptr);
+  const int exit_code = srun.finish(deadline - Clock::now());
+
+  std::string output;
   std::string from_slurm;
-  while (const std::optional<std::string> line = srun.read_line(Clock::time_point::max(), &killed_)) {
-    if (!line->starts_with("srun: ") && !line->starts_with("slurmstepd")) {
-      (void)std::fputs((*line + '\n').c_str(), stderr);
-    } else if (from_slurm.size() < most_bytes_from_slurm) {
-      from_slurm += concat(from_slurm.empty() ? "" : "; ", one_line(*line));
+  for (const std::string& line : split_list(srun.tail(), '\n', false)) {
+    if (!is_slurms(line)) {
+      output += line + '\n';
+    } else if (tells_a_cause(line) && !contains(from_slurm, line) &&
+               from_slurm.size() < most_bytes_from_slurm) {
+      from_slurm += concat(from_slurm.empty() ? "" : "; ", line);
     }
   }
-  const bool was_killed = !srun.has_ended();
-  const int exit_code = srun.finish(std::chrono::seconds(10));
-  if (was_killed || is_expected_to_end_) return {executor_loss(exit_code, srun.tail())};
-  return explain(exit_code, srun.tail(), from_slurm);
+  // An order to kill may only be the driver's answer to a death that it saw first, so that is explained too.
+  if (is_expected_to_end_ || (exit_code == 0 && from_slurm.empty()))
+    return {executor_loss(exit_code, output)};
+  return explain(exit_code, output, from_slurm);
 }
 
 Step::Ending Step::explain(int exit_code, const std::string& output, const std::string& from_slurm) {
@@ -77,7 +107,7 @@ Step::Ending Step::explain(int exit_code, const std::string& output, const std::
              .caused_by_application = false,
              .host_lost = true}};
   }
-  return {executor_loss(exit_code, output)};
+  return {executor_loss(exit_code, output + from_slurm)};
 }
 
 }  // namespace iskra::detail::slurm
