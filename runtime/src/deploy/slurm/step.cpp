@@ -30,9 +30,11 @@ bool tells_a_cause(std::string_view line) {
 
 void pass_on_output(Tool& srun, Clock::time_point deadline, const Doorbell* interrupt) {
   while (const std::optional<std::string> line = srun.read_line(deadline, interrupt)) {
-    // Why the executor exits is for the allocator to tell, if it is news.
+    // Why the executor exits or crashes is for the allocator to tell.
     const std::string text = *line + '\n';
-    if (!is_slurms(text) && !parse_crash_report(text).exit_reason) (void)std::fputs(text.c_str(), stderr);
+    const CrashReport report = parse_crash_report(text);
+    if (is_slurms(text) || report.exit_reason || report.has_crashed || !report.details.empty()) continue;
+    (void)std::fputs(text.c_str(), stderr);
   }
 }
 
