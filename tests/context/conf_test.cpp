@@ -148,7 +148,12 @@ TEST_CASE("each setting is listed once, and its default is a value that it accep
     CAPTURE(setting.key);
     CHECK(keys.insert(setting.key).second);
     const auto value = Conf().find(setting.key);
-    CHECK(value.has_value() == !setting.default_value.empty());
+    if (setting.default_value.starts_with("spark.")) {
+      CHECK(find_setting(setting.default_value) != nullptr);
+      CHECK(value == Conf().find(setting.default_value));
+    } else {
+      CHECK(value.has_value() == !setting.default_value.empty());
+    }
     if (value) CHECK_NOTHROW(Conf().set(std::string(setting.key), *value));
   }
 }

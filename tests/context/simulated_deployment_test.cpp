@@ -62,6 +62,37 @@ TEST_CASE("EXEC-14 a simulated cluster grows for each job, and shrinks to nothin
   CHECK(cluster.left_overs().empty());
 }
 
+TEST_CASE("EXEC-14 jobs stay right when executors are released eagerly, shuffle output and all, or crash") {
+  Conf conf =
+      shipping_table().set("spark.dynamicAllocation.enabled", "true").set("spark.task.maxFailures", "20");
+  for (const char* name : {"executorIdleTimeout", "schedulerBacklogTimeout", "shuffleTracking.timeout",
+                           "cachedExecutorIdleTimeout"}) {
+    conf.set(std::string("spark.dynamicAllocation.") + name, "50ms");
+  }
+  for (std::uint64_t seed = 0; seed < 25; ++seed) {
+    CAPTURE(seed);
+    Simulation cluster({.seed = seed, .executors = 3, .conf = conf, .task_time = 200ms});
+    write_table(cluster, "rows");
+    for (int crash = 0; crash < 4; ++crash) {
+      cluster.at(1ms * cluster.random().below(8000), [&cluster] {
+        const std::string newest = cluster.running_nodes().back();
+        if (newest != "driver") cluster.inject(fault::crash(newest));
+      });
+    }
+    cluster.run([&cluster](Context& context) {
+      const Rdd<int> shuffled = numbers(context, 60, 6).cache().repartition(4);
+      for (int job = 0; job < 4; ++job) {
+        CHECK(shuffled.cache().count() == 60);
+        this_thread::sleep_for(1ms * cluster.random().below(600));
+      }
+    });
+    cluster.run_for(10s);
+    CHECK(cluster.running_nodes() == std::vector<std::string>{"driver"});
+    cluster.stop();
+    CHECK(cluster.left_overs().empty());
+  }
+}
+
 TEST_CASE("EXEC-14 an actor gets an executor, which is not idle until the actor has ended") {
   Simulation cluster(
       {.executors = 4, .conf = shipping_table().set("spark.dynamicAllocation.enabled", "true")});

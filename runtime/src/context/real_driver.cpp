@@ -55,7 +55,7 @@ std::shared_ptr<RunningDriver> start_real_driver(Conf conf, std::vector<std::str
   }
   if (spans_machines(conf)) {
     platform.host = role.host.value_or(own_host_name());
-    platform.logs = own_log_files(platform.host);
+    platform.logs = own_logs(platform.host, role.log);
   }
   platform.files = process_file_system(conf);
   // In cluster mode iskra-submit has done it, on the machine that has the files.

@@ -27,9 +27,11 @@ export {}="$bundle"
 )";
 
 // The node's own glibc is better if it will do, since it knows the node's users, hosts and locales.
-constexpr std::string_view bundle_script_loading = R"(libc=$(getconf GNU_LIBC_VERSION 2>/dev/null)
-libc=${{libc#glibc 2.}}
-if [ -x {loader} ] && [ "${{libc%%.*}}" -ge {minor} ] 2>/dev/null; then
+constexpr std::string_view bundle_script_loading = R"(libc=$(getconf GNU_LIBC_VERSION 2>&1)
+minor=${{libc#glibc 2.}}
+minor=${{minor%%.*}}
+case $minor in '' | *[!0-9]*) minor=0 ;; esac
+if [ -x {loader} ] && [ "$minor" -ge {minor} ]; then
   export LD_LIBRARY_PATH="$bundle/lib${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"
   exec "$bundle"/{program} "$@"
 fi

@@ -68,13 +68,11 @@ std::string shell_quote(std::string_view word) {
 std::unique_ptr<ClusterManager> make_cluster_manager(const Conf& conf) {
   const std::optional<ClusterKind> kind = cluster_kind(conf);
   if (!kind || kind == ClusterKind::manual) return nullptr;
-#if ISKRA_HAS_slurm
   if (kind == ClusterKind::slurm) return make_slurm_manager(conf);
-#endif
-#if ISKRA_WITH_YARN && ISKRA_HAS_yarn
+#if ISKRA_WITH_YARN
   if (kind == ClusterKind::yarn) return make_yarn_manager(conf);
 #endif
-#if ISKRA_WITH_HTTP && ISKRA_HAS_kubernetes
+#if ISKRA_WITH_HTTP
   if (kind == ClusterKind::kubernetes) return make_kubernetes_manager(conf);
 #endif
   throw Error(ErrorKind::invalid_argument,

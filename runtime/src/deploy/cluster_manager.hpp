@@ -40,6 +40,8 @@ inline constexpr const char* local_directories_variable = "ISKRA_LOCAL_DIRS";
 /// Optional: where peers reach the process. An executor's default is the address from which it reaches the
 /// driver; a driver's is that of its host.
 inline constexpr const char* advertised_address_variable = "ISKRA_ADVERTISED_ADDRESS";
+/// Optional: a URL or a command that shows the process's log, where `started` would come too late with it.
+inline constexpr const char* log_variable = "ISKRA_LOG";
 /// Optional, "1": the working directory is the process's own, so the application's files are linked into it.
 inline constexpr const char* own_directory_variable = "ISKRA_OWN_DIRECTORY";
 

@@ -73,7 +73,7 @@ std::unique_ptr<RunningExecutor> start_in_this_process(const ProcessRole& role, 
                     .listen = executor_listen_settings(role, launch),
                     .bundle = role.bundle.value_or(""),
                     .owns_directory = role.owns_directory,
-                    .logs = own_log_files(host),
+                    .logs = own_logs(host, role.log),
                     .before_task = prepare_thread_for_crashes};
   platform.node = make_threaded_node("executor-" + launch.id);
   platform.transport = make_tcp_transport(*platform.node);

@@ -61,7 +61,8 @@ std::uint64_t usable_memory_bytes() {
   return static_cast<std::uint64_t>(bytes);
 }
 
-Properties own_log_files(const std::string& host) {
+Properties own_logs(const std::string& host, const std::optional<std::string>& given) {
+  if (given) return {{"log", *given}};
   Properties logs;
   for (const auto& [name, link] : {std::pair{"stdout", "/proc/self/fd/1"}, {"stderr", "/proc/self/fd/2"}}) {
     struct stat facts {};

@@ -3,6 +3,7 @@
 #include <iskra/scheduler/ids.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace iskra::detail {
@@ -13,7 +14,8 @@ int usable_cores();
 /// The machine's memory, or the lowest limit among this process's cgroups.
 std::uint64_t usable_memory_bytes();
 
-/// "HOST:PATH" for those of stdout and stderr that go to a file.
-Properties own_log_files(const std::string& host);
+/// What the cluster has `given` as the log, else "HOST:PATH" for those of stdout and stderr that go to a
+/// file.
+Properties own_logs(const std::string& host, const std::optional<std::string>& given);
 
 }  // namespace iskra::detail

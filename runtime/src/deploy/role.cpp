@@ -104,6 +104,7 @@ ProcessRole take_role() {
   role.rack = take_variable(rack_variable);
   role.local_directories = take_variable(local_directories_variable);
   role.advertised_address = take_variable(advertised_address_variable);
+  role.log = take_variable(log_variable);
   role.owns_directory = take_variable(own_directory_variable).has_value();
   role.launcher = take_descriptor(report_descriptor_variable);
   if (role.launcher >= 0) fcntl(role.launcher, F_SETFD, FD_CLOEXEC);

@@ -21,6 +21,7 @@ struct ProcessRole {
   std::optional<std::string> rack;
   std::optional<std::string> local_directories;
   std::optional<std::string> advertised_address;
+  std::optional<std::string> log;
   std::optional<std::string> bundle;  ///< Its directory.
   bool owns_directory = false;
   int launcher = -1;  ///< The socket to the process that started this one, if there is one.

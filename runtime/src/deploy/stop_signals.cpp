@@ -48,6 +48,7 @@ StopSignals::StopSignals() {
 
 StopSignals::~StopSignals() {
   for (const auto& [number, before] : replaced_) sigaction(number, &before, nullptr);
+  doorbell().clear();
 }
 
 const Doorbell& StopSignals::doorbell() {
