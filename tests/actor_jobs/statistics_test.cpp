@@ -62,6 +62,8 @@ TEST_CASE(
   cluster.stop();
   CHECK(heard.state == "STOPPED");
   CHECK(heard.handled == 301);
+  CHECK(heard.places.at(0).executor == "2");
+  CHECK(heard.places.at(0).actors == 0);
 }
 
 TEST_CASE(
@@ -76,11 +78,13 @@ TEST_CASE(
   const ActorInfo& heard = news->actors.at("counter");
   CHECK(news->total("counter", &ActorPlace::queued) <= 1000);
   CHECK(news->total("counter", &ActorPlace::queued) >= 1000 * 16 / 17);
+  CHECK(heard.state == "RESTARTING");
   REQUIRE(heard.restarts == 1);
   CHECK(heard.last_restarts.at(0).cause == "the counter broke");
 
   cluster.run_for(5s);
   CHECK(news->total("counter", &ActorPlace::queued) == 0);
+  CHECK(heard.state == "RUNNING");
   const std::string first_place = heard.places.at(0).executor;
   cluster.crash_under(counter);
   cluster.run_for(2s);

@@ -31,6 +31,7 @@ class Workload(pages.WorkloadPages):
         eventually(lambda: self.row("stalled")["Mailbox"] == "12", "the mailbox")
         eventually(lambda: self.row("<b>worker")["Messages/s"] != "–", "a rate")
         self.assertEqual(self.row("<b>worker")["Restarts"], "1")
+        self.assertEqual(self.row("stalled")["State"], "restarting")
         self.assertIn(",", self.row("accounts")["Executors"])
         self.browser.click("#actors a", "<b>worker")
         self.browser.find("[aria-label='Messages a second'] canvas")

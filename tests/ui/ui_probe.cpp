@@ -123,7 +123,7 @@ int simulate(const std::string& directory) {
                                       {"spark.eventLog.compress", "false"},
                                       {"spark.eventLog.rolling.enabled", "false"}}}};
   cluster.files().create_directories("/events");
-  cluster.after<iskra::LaunchTask>(5, iskra::crash_receiver);
+  cluster.before<iskra::LaunchTask>(5, iskra::crash_receiver);
   cluster.run([](iskra::Context& context) {
     run_job(context, "Simulated", {});
     const auto people = context.actors().spawn_sharded<Worker>({.name = "people"}, 2).get();

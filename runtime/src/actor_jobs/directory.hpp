@@ -64,7 +64,8 @@ class ActorDirectory final : public RpcEndpoint {
     std::string state_directory;
     bool has_run = false;
     RestartBudget budget;
-    ActorPlace load;  // As last sampled in this start.
+    ActorPlace load;  // Where it last ran, and as it was last sampled there.
+    bool is_restarting = false;
     Duration backoff{};
     std::optional<ActorExit> exit;
     std::set<std::string> routers;  // The processes that know its place.

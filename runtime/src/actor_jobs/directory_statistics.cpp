@@ -46,8 +46,11 @@ void ActorDirectory::note_sample(const std::string& executor, UnitSample sample)
   if (unit == nullptr || sample.start < unit->group->order) return;
   Group& group = *unit->group;
   if (sample.start == unit->start) {
-    unit->load = {
-        .actors = sample.actors, .queued = sample.queued, .messages_per_second = sample.messages_per_second};
+    unit->is_restarting = sample.is_restarting;
+    unit->load = {.executor = executor,
+                  .actors = sample.actors,
+                  .queued = sample.queued,
+                  .messages_per_second = sample.messages_per_second};
   }
   group.handled += sample.handled;
   group.restarts += sample.restarts;
@@ -70,13 +73,13 @@ ActorInfo ActorDirectory::describe(const Group& group) {
   std::map<std::string, ActorPlace> places;
   for (const Unit& unit : group.units) {
     info.dead_members += static_cast<std::int64_t>(unit.dead_members.size());
-    if (unit.state != Unit::State::running) {
-      if (!unit.exit) info.state = unit.has_run ? "RESTARTING" : "STARTING";
-      continue;
-    }
-    ActorPlace& place = places[unit.executor];
-    place.executor = unit.executor;
+    const bool runs = unit.state == Unit::State::running;
+    if (runs ? unit.is_restarting : !unit.exit) info.state = unit.has_run ? "RESTARTING" : "STARTING";
+    if (!runs && !(unit.has_run && group.units_ended == group.units.size())) continue;
+    ActorPlace& place = places[unit.load.executor];
+    place.executor = unit.load.executor;
     place.shards += unit.shard < 0 ? 0 : 1;
+    if (!runs) continue;
     place.actors += unit.load.actors;
     place.queued += unit.load.queued;
     place.messages_per_second += unit.load.messages_per_second;

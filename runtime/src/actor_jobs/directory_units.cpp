@@ -133,7 +133,8 @@ void ActorDirectory::receive(const UnitStarted& report) {
   Group& group = *unit->group;
   unit->state = Unit::State::running;
   unit->budget.started(now());
-  unit->load = {.actors = unit->shard < 0 ? 1 : 0};
+  unit->load = {.executor = unit->executor, .actors = unit->shard < 0 ? 1 : 0};
+  unit->is_restarting = false;
   changed(group);
   for (const Requester& asker : std::exchange(unit->askers, {})) answer(*unit, asker);
   if (!std::exchange(unit->has_run, true) && ++group.units_run == group.units.size())

@@ -41,8 +41,10 @@ void HostedUnit::activate(std::string_view name) {
 std::optional<UnitSample> HostedUnit::sample() {
   std::unique_lock lock(mutex_);
   const auto actors = static_cast<std::int64_t>(living_.size());
+  const bool is_restarting = !is_sharded() && actors > 0 && !living_.begin()->second;
   lock.unlock();
-  return meter.sample({.unit = id, .start = start_, .actors = actors}, env.node().now());
+  return meter.sample({.unit = id, .start = start_, .actors = actors, .is_restarting = is_restarting},
+                      env.node().now());
 }
 
 void HostedUnit::actor_started() { directory_.send(UnitStarted{id, start_}); }

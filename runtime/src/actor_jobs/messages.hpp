@@ -69,6 +69,7 @@ struct UnitSample {
   ActorUnitId unit;
   std::int64_t start = 0;
   std::int64_t actors = 0;
+  bool is_restarting = false;  ///< Of a single actor that waits for its next object.
   std::int64_t queued = 0;
   double messages_per_second = 0;
   std::int64_t handled = 0;

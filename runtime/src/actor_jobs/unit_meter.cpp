@@ -29,11 +29,11 @@ std::optional<UnitSample> UnitMeter::sample(UnitSample unit, Instant now) {
   unit.restarts = std::exchange(restarts_, 0);
   unit.last_restarts = std::exchange(last_restarts_, {});
 
-  const ActorPlace before = std::exchange(
-      sampled_,
-      {.actors = unit.actors, .queued = unit.queued, .messages_per_second = unit.messages_per_second});
-  const bool is_idle = unit.handled == 0 && unit.restarts == 0 && before.messages_per_second == 0;
-  if (is_idle && unit.actors == before.actors && unit.queued == before.queued) return std::nullopt;
+  const UnitSample before = std::exchange(sampled_, unit);
+  const bool is_idle = unit.handled == 0 && unit.restarts == 0 && before.handled == 0;
+  const bool stands_as_before = unit.actors == before.actors && unit.queued == before.queued &&
+                                unit.is_restarting == before.is_restarting;
+  if (is_idle && stands_as_before) return std::nullopt;
   return unit;
 }
 

@@ -24,7 +24,7 @@ class UnitMeter {
   detail::InboxMeter& inboxes() { return inboxes_; }
   void restarted(std::string_view name, std::string cause);
 
-  /// Fills in the figures of `unit` but for its actors. Nothing if they tell no more than the last sample.
+  /// Fills in the messages and restarts of `unit`. Nothing if they tell no more than the last sample.
   std::optional<UnitSample> sample(UnitSample unit, Instant now);
 
  private:
@@ -34,7 +34,7 @@ class UnitMeter {
   std::int64_t restarts_ = 0;
   std::vector<ActorRestart> last_restarts_;
   Instant sampled_at_;
-  ActorPlace sampled_;
+  UnitSample sampled_;
 };
 
 }  // namespace iskra::actor_jobs

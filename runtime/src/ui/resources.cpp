@@ -6,8 +6,9 @@
 
 #include <boost/json/serialize.hpp>
 
+#include <algorithm>
 #include <array>
-#include <cmath>
+#include <cinttypes>
 #include <cstdio>
 #include <utility>
 
@@ -55,7 +56,7 @@ value jobs_json(const State& state) {
                           {"skippedStages", array(job.skipped_stages.begin(), job.skipped_stages.end())},
                           {"doneStages", job.completed_stages.size()},
                           {"tasks", job.tasks - job.skipped_tasks},
-                          {"done", job.completed_indices},
+                          {"done", std::min(job.completed_indices, job.tasks - job.skipped_tasks)},
                           {"counts", counts_json(job.counts)}});
   }
   return jobs;
@@ -155,10 +156,6 @@ object actor_json(const status::ActorState& actor) {
                               {"executor", restart.executor},
                               {"cause", restart.cause}});
   }
-  array history;
-  for (const status::ActorPoint& point : actor.history) {
-    history.push_back(array{micros(point.time), std::llround(point.rate), point.queued});
-  }
   return {{"id", info.id},
           {"name", info.name},
           {"parent", info.parent},
@@ -169,8 +166,14 @@ object actor_json(const status::ActorState& actor) {
           {"handled", info.handled},
           {"restarts", info.restarts},
           {"deadMembers", info.dead_members},
-          {"lastRestarts", std::move(restarts)},
-          {"history", std::move(history)}};
+          {"lastRestarts", std::move(restarts)}};
+}
+
+array history_json(const status::ActorState& actor) {
+  array history;
+  for (const status::ActorPoint& point : actor.history)
+    history.push_back(array{micros(point.time), point.rate, point.queued});
+  return history;
 }
 
 value actors_json(const State& state) {
@@ -214,9 +217,15 @@ std::optional<std::string> resource(const State& state, std::string_view name, s
     return unless_seen(concat(state.version, '-', ticks ? micros(state.application.now) : 0), seen,
                        [&] { return boost::json::serialize(listing.json(state)); });
   }
+  const std::string text(name);
+  if (std::int64_t id = 0; std::sscanf(text.c_str(), "history/%18" SCNd64, &id) == 1) {
+    const auto actor = state.actors.find(id);
+    if (actor == state.actors.end()) return std::nullopt;
+    return unless_seen(concat(state.version), seen,
+                       [&actor] { return boost::json::serialize(history_json(actor->second)); });
+  }
   std::pair<StageId, int> attempt;
-  if (std::sscanf(std::string(name).c_str(), "tasks/%9d/%9d", &attempt.first, &attempt.second) != 2)
-    return std::nullopt;
+  if (std::sscanf(text.c_str(), "tasks/%9d/%9d", &attempt.first, &attempt.second) != 2) return std::nullopt;
   const auto found = state.stages.find(attempt);
   if (found == state.stages.end()) return std::nullopt;
   const status::StageState& stage = found->second;
@@ -228,9 +237,10 @@ std::optional<std::string> resource(const State& state, std::string_view name, s
 
 std::vector<std::string> resource_names(const State& state) {
   std::vector<std::string> names;
-  names.reserve(listings.size() + state.stages.size());
+  names.reserve(listings.size() + state.stages.size() + state.actors.size());
   for (const Listing& listing : listings) names.emplace_back(listing.name);
   for (const auto& [attempt, stage] : state.stages) names.push_back(tasks_name(attempt));
+  for (const auto& [id, actor] : state.actors) names.push_back(concat("history/", id));
   return names;
 }
 

@@ -87,6 +87,7 @@ function draw() {
   sweepCharts();
   if (!hasMoved) return;
   visit.path = route().path;
+  poll();
   scrollTo(0, visit.scrolls.get(visit.path) ?? 0);
 }
 

@@ -113,13 +113,15 @@ interface Actor {
   shards: number;
   state: string;
   exitReason: string;
+  /** Of one that has ended, where it last ran. */
   places: {executor: string; shards: number; actors: number; queued: number; rate: number}[];
   handled: number;
   restarts: number;
   deadMembers: number;
   lastRestarts: {time: number; name: string; executor: string; cause: string}[];
-  history: [time: number, rate: number, queued: number][];
 }
+
+type ActorHistory = [time: number, rate: number, queued: number][];
 
 /** `step` is the time since the event before. The last four columns index the lists, whose first text is empty. */
 type TraceColumn = 'step' | 'kind' | 'fate' | 'sender' | 'receiver' | 'type' | 'text';
@@ -144,5 +146,6 @@ interface Resources {
   recoveries: Recovery[];
   actors: Actor[];
   trace: TraceResource;
+  [history: `history/${number}`]: ActorHistory;
   [tasks: `tasks/${number}/${number}`]: StageTasks;
 }

@@ -38,7 +38,9 @@ class Browser:
         except BaseException:
             self._driver.kill()
             raise
+        # Its own first page is none of ours.
         self.open("about:blank")
+        self.console()
         self.requests()
 
     def close(self) -> None:
@@ -71,10 +73,9 @@ class Browser:
         """Waits for an element that holds `text`."""
         search = "return [...document.querySelectorAll(arguments[0])].find((each) => each.textContent.includes(arguments[1]))"
         try:
-            element: dict[str, str] = eventually(lambda: self.script(search, selector, text), f"{selector} with '{text}'", 60)
+            return eventually(lambda: dict(self.script(search, selector, text) or {}), f"{selector} with '{text}'", 60)
         except AssertionError as error:
             raise AssertionError(f"{error}; the console has {self.console()}, and the page:\n{self.texts('#app')}") from None
-        return element
 
     def texts(self, selector: str) -> list[str]:
         return list(self.script("return [...document.querySelectorAll(arguments[0])].map((each) => each.textContent)", selector))

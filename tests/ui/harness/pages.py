@@ -6,7 +6,7 @@ from .browser import ENTER, ESCAPE, TAB, Browser
 from .programs import HOSTILE, Probe
 
 SECRET = "hunter2-do-not-show"
-SETTINGS: dict[str, str | None] = {"spark.app.name": "Nightly billing", "shop.password": SECRET, "shop.motto": HOSTILE}
+SETTINGS: dict[str, str | None] = {"spark.app.name": "Nightly billing", "spark.shop.password": SECRET, "spark.shop.motto": HOSTILE}
 MASTER = "local-cluster[3,2,512]"
 
 
@@ -139,7 +139,7 @@ class WorkloadPages(BrowserTest):
             self.browser.click("nav a", section)
             self.browser.find(selector, text)
             self.browser.screenshot(section.lower())
-        self.browser.find("#settings", "shop.password")
+        self.browser.find("#settings", "spark.shop.password")
         self.assertNotIn(SECRET, self.browser.script("return document.documentElement.outerHTML"))
 
     def test_an_address_of_nothing_says_so(self) -> None:

@@ -36,7 +36,8 @@ class Probe:
         self._errors = Path(self._folder.name, "errors")
         self._commands = 0
         command = [str(PROGRAMS / "iskra-submit"), "--master", master]
-        for key, value in {"spark.ui.enabled": "true", "spark.ui.port": "0", **(settings or {})}.items():
+        usual: dict[str, str | None] = {"spark.ui.enabled": "true", "spark.ui.port": "0"}
+        for key, value in (usual | (settings or {})).items():
             command += [] if value is None else ["--conf", f"{key}={value}"]
         with self._output.open("w") as output, self._errors.open("w") as errors:
             self.process = subprocess.Popen(

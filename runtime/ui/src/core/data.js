@@ -53,7 +53,7 @@ export function loadingFor(draw) {
   wanted.clear();
   draw();
   for (const name of loaded.keys()) {
-    if (name.startsWith('tasks/') && !wanted.has(name) && connection.failures === 0) loaded.delete(name);
+    if (name.includes('/') && !wanted.has(name) && connection.failures === 0) loaded.delete(name);
   }
   if (connection.failures === 0 && [...wanted].some((name) => !loaded.has(name))) refresh();
 }

@@ -3,7 +3,7 @@ import {redraw} from './screen.js';
 
 export function route() {
   const [path, query] = location.hash.replace(/^#\/?/, '').split('?');
-  return {path, parts: path.split('/'), query: new URLSearchParams(query)};
+  return {path, parts: path.replace(/\/$/, '').split('/'), query: new URLSearchParams(query)};
 }
 
 /**

@@ -75,10 +75,11 @@ export function showTip(plot, text) {
  * The options of a chart of one amount, drawn up from zero.
  * @param {(x: number) => string} formatX
  * @param {(y: number) => string} formatY
- * @param {{hasBars?: boolean, tone: string, steps?: number[]}} style `steps` are those of the x axis.
+ * @param {{hasBars?: boolean, tone: string, steps?: number[], isBinary?: boolean}} style
+ *     `steps` are those of the x axis; those of the y axis are powers of two if `isBinary`.
  * @returns {PlotOptions}
  */
-export function amountOptions(formatX, formatY, {hasBars = false, tone, steps}) {
+export function amountOptions(formatX, formatY, {hasBars = false, tone, steps, isBinary = false}) {
   const wholeSteps = Array.from({length: 48}, (_, at) => [1, 2, 5][at % 3] * 10 ** Math.floor(at / 3));
   const margin = hasBars ? 0.5 : 0;
   /** @param {uPlot} plot */
@@ -93,7 +94,7 @@ export function amountOptions(formatX, formatY, {hasBars = false, tone, steps}) 
       x: {time: false, range: (_plot, min, max) => [min - margin, Math.max(max + margin, min - margin + 1)]},
       y: {range: (_plot, _min, max) => [0, Math.max(max, 1) * 1.05]},
     },
-    axes: [axis(formatX, {space: 80, incrs: steps ?? wholeSteps}), axis(formatY, {size: 72, incrs: wholeSteps})],
+    axes: [axis(formatX, {space: 80, incrs: steps ?? wholeSteps}), axis(formatY, {size: 72, incrs: isBinary ? wholeSteps.map((_, at) => 2 ** at) : wholeSteps})],
     series: [{}, hasBars
       ? {fill: () => colour(tone), width: 0, points: {show: false}, paths: uPlot.paths.bars({size: [0.8, 48]})}
       : {stroke: () => colour(tone), fill: () => colour(`${tone}-soft`), width: 1.5}],

@@ -1,6 +1,6 @@
 // What went wrong or slowly, said first and linked to the task that shows it.
 import {h} from '../core/dom.js';
-import {bytes, count, duration, plural, rounded, shortened} from '../core/format.js';
+import {bytes, count, duration, plural, shortened} from '../core/format.js';
 import {stageAddress} from '../core/route.js';
 import {card, link} from './widgets.js';
 
@@ -50,7 +50,8 @@ function finding(tone, label, href, headline, detail) {
 export function findings(jobs, stages, executors) {
   const most = 3;
   const failed = jobs.filter((job) => job.status === 'failed').slice(-most).reverse().map((job) => {
-    const cause = attemptsOf(job, stages).filter((stage) => stage.status === 'failed').flatMap(failuresOf).at(-1);
+    // The job's own text ends with the task's error, which a single line would cut off.
+    const cause = attemptsOf(job, stages).flatMap(failuresOf).find(({text}) => text !== '' && job.failure.endsWith(text));
     return finding('bad', 'failed', `#/jobs/${job.id}`, `Job ${job.id}`, cause?.text ?? job.failure);
   });
   const lost = executors.filter((executor) => executor.end !== null && executor.counts.failed > 0).slice(-most).reverse()
@@ -64,7 +65,7 @@ export function findings(jobs, stages, executors) {
   const spillOf = (/** @type {Stage} */ stage) => stage.totals.diskSpill ?? 0;
   const spilled = stages.filter(spillOf).sort((one, other) => spillOf(other) - spillOf(one)).slice(0, most).map((stage) =>
     finding('warn', 'spill', stageAddress(stage), `Stage ${stage.id}`,
-      `${bytes(spillOf(stage))} went to disk${stage.totals.shuffleRead ? `, ${rounded(spillOf(stage) / stage.totals.shuffleRead)} times its shuffle input` : ''}`));
+      `${bytes(spillOf(stage))} did not fit in memory and went to disk`));
   const all = [...failed, ...lost, ...skewed, ...spilled];
   return all.length > 0 && card('Worth a look', h('ul.findings', all));
 }

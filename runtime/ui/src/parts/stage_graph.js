@@ -19,12 +19,12 @@ function rddLines(stage) {
 /** @param {Stage[]} stages */
 function layOut(stages) {
   const graph = new dagre.graphlib.Graph();
-  graph.setGraph({rankdir: 'LR', nodesep: 20, ranksep: 32, marginx: 4, marginy: 4});
+  graph.setGraph({rankdir: 'LR', nodesep: 20, ranksep: 72, marginx: 4, marginy: 4});
   const ids = new Set(stages.map((stage) => stage.id));
   for (const stage of stages) graph.setNode(`${stage.id}`, {width: box.width, height: box.head + box.line * rddLines(stage).length + 8});
   for (const stage of stages) {
     for (const parent of stage.parents.filter((id) => ids.has(id) && id !== stage.id)) {
-      graph.setEdge(`${parent}`, `${stage.id}`, {width: 56, height: 14, labelpos: 'c'});
+      graph.setEdge(`${parent}`, `${stage.id}`, {width: 40, height: 14, labelpos: 'c'});
     }
   }
   dagre.layout(graph);
@@ -67,12 +67,15 @@ export function stageGraph(allStages) {
   const shape = JSON.stringify(stages.map((stage) => [stage.id, stage.parents, stage.rdds.length]));
   const graph = cached('graph', [shape], () => layOut(stages));
   const edges = graph.edges().map((ends) => {
-    const {points, x, y} = graph.edge(ends);
+    const {points} = graph.edge(ends);
     const [from, to] = [graph.node(ends.v), graph.node(ends.w)];
-    const course = [{x: from.x + from.width / 2, y: from.y}, ...points.slice(1, -1), {x: to.x - to.width / 2, y: to.y}];
+    const [start, end] = [from.x + from.width / 2, to.x - to.width / 2];
+    // An edge that passes other stages follows dagre's way round them.
+    const between = points.slice(1, -1).filter(({x}) => points.length > 3 && x > start + 48);
+    const course = [{x: start, y: from.y}, {x: start + 48, y: from.y}, ...between, {x: end - 8, y: to.y}];
     const written = stages.find((stage) => `${stage.id}` === ends.v)?.totals.shuffleWrite;
-    return h('g.edge', h('path', {d: curveThrough(course)}), h('path.head', {d: `M${to.x - to.width / 2} ${to.y}l-7 -4v8z`}),
-      written !== undefined && h('text', {x, y: y - 6}, bytes(written)));
+    return h('g.edge', h('path', {d: curveThrough(course)}), h('path.head', {d: `M${end} ${to.y}l-8 -4v8z`}),
+      written !== undefined && h('text', {x: start + 6, y: from.y - 6}, bytes(written)));
   });
   const {width, height} = graph.graph();
   return [

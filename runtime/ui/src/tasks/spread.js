@@ -1,6 +1,6 @@
 // How evenly a stage's work fell on its tasks.
 import {h} from '../core/dom.js';
-import {count, rounded} from '../core/format.js';
+import {bytes, count, rounded} from '../core/format.js';
 import {remembered} from '../core/screen.js';
 import {amountOptions, chart} from '../parts/chart.js';
 import {card, chooser} from '../parts/widgets.js';
@@ -36,7 +36,7 @@ export function partitionChart(key, tasks) {
       height: Math.max(200, 31 * tasks.metrics.length + 20),
       inputs: [tasks],
       data: () => byPartition(tasks, metric.name),
-      options: () => amountOptions(count, metric.format, {hasBars, tone: 'compute'}),
+      options: () => amountOptions(count, metric.format, {hasBars, tone: 'compute', isBinary: metric.format === bytes}),
     }),
     chooser('Metric', tasks.metrics.map(({title}) => title), choice));
 }
@@ -47,7 +47,7 @@ export function quartileTable(tasks) {
     const quartiles = tasks.quartiles(name);
     const ratio = quartiles[4] / quartiles[2];
     return h('tr', {key: name}, h('td.tight', title), quartiles.map((amount) => h('td.number', format(amount))),
-      h(ratio >= 3 ? 'td.number.warn' : 'td.number.muted', Number.isFinite(ratio) ? `${rounded(ratio)}×` : '–'));
+      h(ratio >= 3 && ratio < Infinity ? 'td.number.warn' : 'td.number.muted', Number.isFinite(ratio) ? `${rounded(ratio)}×` : '–'));
   });
   const titles = ['Min', '25%', 'Median', '75%', 'Max', 'Max/median'];
   return card('Spread',

@@ -48,8 +48,8 @@ function paintTasks({ctx, bbox}) {
   const scale = bbox.width / (to - from);
   const laneHeight = bbox.height / lanes.count;
   const height = Math.max(laneHeight * 0.82, 1);
-  const colours = Object.fromEntries(['overhead', 'fetch', 'compute', 'write', 'busy', 'bad', 'warn', 'text'].map((name) => [name, colour(name)]));
-  const byStatus = [colours.busy, colours.busy, colours.compute, colours.bad, colours.warn];
+  const colours = Object.fromEntries(['overhead', 'fetch', 'compute', 'write', 'running', 'bad', 'killed', 'text'].map((name) => [name, colour(name)]));
+  const byStatus = [colours.running, colours.running, colours.compute, colours.bad, colours.killed];
   /** @param {number} task */
   const barOf = (task) => [bbox.left + (launch[task] - from) * scale, bbox.top + lanes.lane[task] * laneHeight, tasks.durations[task] * scale];
 
@@ -171,7 +171,7 @@ export function timeline(key, tasks, chosen) {
     const onClick = () => change(zoom, {range: length >= tasks.end ? null : [start, start + length]});
     return h('button', {title, 'aria-label': title, onClick, disabled: factor >= 1 && !zoom.range}, label);
   };
-  const legend = [['overhead', 'scheduling'], ['fetch', 'fetch wait'], ['compute', 'compute'], ['write', 'shuffle write'], ['busy', 'running'], ['bad', 'failed'], ['warn', 'killed']];
+  const legend = [['overhead', 'scheduling'], ['fetch', 'fetch wait'], ['compute', 'compute'], ['write', 'shuffle write'], ['running', 'running'], ['bad', 'failed'], ['killed', 'killed']];
   return card('Task timeline',
     chart({
       key,

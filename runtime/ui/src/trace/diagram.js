@@ -17,21 +17,28 @@ const metrics = {row: 30, head: 52, gutter: 96, narrowest: 124, tallest: 8e6};
  * @param {number} event
  * @param {number} from
  * @param {number} to
- * @param {number} right The edge of what is in view.
+ * @param {number} right The diagram's edge.
  */
 function arrow(trace, event, from, to, right) {
   const fate = fateNames[trace.fate[event]];
-  const y = 22;
+  const isLoop = from === to;
+  const y = isLoop ? 20 : 23;
   const way = to > from ? 1 : -1;
   const tip = fate === 'dropped' || fate === 'held' ? to - way * 14 : to;
-  const shaft = from === to ? `M${from} ${y - 5}h28v8H${tip}` : `M${from} ${y}H${tip}`;
-  const level = from === to ? y + 3 : y;
-  const head = fate === 'dropped' ? `M${tip - 4} ${level - 4}l8 8m0 -8l-8 8` : `M${tip - way * 8} ${level - 4}L${tip} ${level}l${-way * 8} 4`;
+  const shaft = isLoop ? `M${from} ${y - 10}h26v10H${tip}` : `M${from} ${y}H${tip}`;
+  const head = fate === 'dropped' ? `M${tip - 4} ${y - 4}l8 8m0 -8l-8 8` : `M${tip - way * 8} ${y - 4}L${tip} ${y}l${-way * 8} 4`;
   const type = shortened(trace.typeOf(event), 48) + (fate === 'delivered' ? '' : ` [${fate}]`);
-  const text = shortened(trace.textOf(event), 72);
-  const room = 6.6 * (type.length + text.length + 2);
-  const x = Math.max(Math.min(Math.min(from, to) + 8, right - room), metrics.gutter);
-  return [h('path.shaft', {d: shaft}), h('path.head', {d: head}), h('text', {x, y: 14}, h('tspan.type', type), h('tspan.muted', ` ${text}`))];
+  const [sender, receiver] = [trace.sender[event], trace.receiver[event]];
+  // A line that stands for several endpoints does not tell which of them this is for.
+  const addressee = isLoop && sender !== receiver ? ` to ${shortened(trace.parties[receiver].name, 30)}` : '';
+  const text = trace.textOf(event) === '{}' ? '' : shortened(trace.textOf(event), 72);
+  const room = 7 * (type.length + addressee.length + text.length + 2);
+  const x = Math.max(Math.min(Math.min(from, to) + (isLoop ? 34 : 10), right - room), metrics.gutter);
+  return [
+    h('path.shaft', {d: shaft}),
+    h('path.head', {d: head}),
+    h('text', {x, y: isLoop && x > from ? 19 : 15}, h('tspan.type', type), addressee, h('tspan.muted', ` ${text}`)),
+  ];
 }
 
 /**

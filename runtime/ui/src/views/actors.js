@@ -67,25 +67,26 @@ export function actorsView() {
 }
 
 /**
- * @param {Actor} actor
+ * @param {ActorHistory} history
  * @param {string} title
  * @param {1 | 2} figure Its place in a point of the history.
  */
-function historyCard(actor, title, figure) {
+function historyCard(history, title, figure) {
   const steps = [1, 2, 5, 10, 15, 30, 60, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400].map((seconds) => seconds * 1e6);
   return card(title, chart({
-    key: `${actor.id}`,
+    key: title,
     label: title,
     height: 180,
-    inputs: [actor],
-    data: () => [actor.history.map((point) => point[0]), actor.history.map((point) => point[figure])],
-    options: () => amountOptions((time) => clock(time), count, {steps, tone: figure === 1 ? 'compute' : 'warn'}),
+    inputs: [history],
+    data: () => [history.map((point) => point[0]), history.map((point) => point[figure])],
+    options: () => amountOptions((time) => clock(time), rounded, {steps, tone: figure === 1 ? 'compute' : 'warn'}),
   }));
 }
 
 /** @param {number} id */
 export function actorView(id) {
   const actors = use('actors');
+  const history = use(`history/${id}`) ?? [];
   const actor = actors?.find((each) => each.id === id);
   if (!actor) return absent(actors, 'That actor');
   const notes = [actor.shards > 0 ? `A group of ${plural(actor.shards, 'shard')}` : 'A single actor', actor.parent && `child of ${actor.parent}`];
@@ -93,7 +94,7 @@ export function actorView(id) {
     pageTitle(actor.name, stateBadge(actor), notes.filter(Boolean).join(' · ')),
     actorTiles([actor]),
     actor.exitReason !== '' && card('Why it ended', h('div.padded', h(actor.state === 'DEAD' ? 'pre.error' : 'pre', actor.exitReason))),
-    actor.history.length > 1 && h('div.columns.even', historyCard(actor, 'Messages a second', 1), historyCard(actor, 'Mailbox depth', 2)),
+    history.length > 1 && h('div.columns.even', historyCard(history, 'Messages a second', 1), historyCard(history, 'Mailbox depth', 2)),
     actor.places.length > 0 && card('Placement', table('places', actor.places, [
       {title: 'Executor', value: (place) => place.executor},
       amounts('Shards', (place) => place.shards, count, true),

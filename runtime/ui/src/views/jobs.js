@@ -2,15 +2,21 @@ import {use} from '../core/data.js';
 import {h} from '../core/dom.js';
 import {calendar, clock, count, duration, plural, shortened, sum} from '../core/format.js';
 import {cached} from '../core/screen.js';
-import {attemptsOf, failureCard, findings} from '../parts/findings.js';
+import {attemptsOf, failureCard, findings, skewOf} from '../parts/findings.js';
 import {stageGraph} from '../parts/stage_graph.js';
 import {amounts, table} from '../parts/table.js';
 import {absent, badge, card, lasted, pageTitle, progress, searched, spanBars, tiles} from '../parts/widgets.js';
 import {volumeTiles} from '../parts/work.js';
 import {stageTable} from './stages.js';
 
-/** @param {Job[]} jobs */
-function jobTable(jobs) {
+/**
+ * @param {Job[]} jobs
+ * @param {Stage[]} stages
+ */
+function jobTable(jobs, stages) {
+  const skewed = stages.filter(skewOf);
+  /** @param {Job} job */
+  const status = (job) => [badge(job.status), attemptsOf(job, skewed).length > 0 && [' ', h('span.badge.warn', 'skew')]];
   const bar = spanBars(jobs);
   const [search, rows] = searched('jobs', jobs, (job) => `${job.id} ${job.name} ${job.description} ${job.group} ${job.status}`);
   /** @param {Job} job */
@@ -19,7 +25,7 @@ function jobTable(jobs) {
     {title: 'Job', value: (job) => job.id},
     {title: 'Name', value: (job) => job.description || job.name, cell: name, style: 'wide'},
     {title: 'Group', value: (job) => job.group, cell: (job) => shortened(job.group, 30), isOptional: true},
-    {title: 'Status', value: (job) => job.status, cell: (job) => badge(job.status)},
+    {title: 'Status', value: (job) => job.status, style: 'tight', cell: status},
     {title: 'Tasks', value: (job) => job.tasks, cell: progress},
     {title: 'Stages', value: (job) => job.stages.length, style: 'number', cell: (job) => `${job.doneStages}/${job.stages.length - job.skippedStages.length}`},
     amounts('Duration', lasted, duration),
@@ -45,7 +51,7 @@ export function jobsView() {
       ...volumeTiles(executors),
     ]),
     findings(jobs, stages, executors),
-    jobTable(jobs),
+    jobTable(jobs, stages),
   ];
 }
 
