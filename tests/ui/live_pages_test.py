@@ -20,10 +20,13 @@ class Workload(pages.WorkloadPages):
 
     def row(self, name):
         self.browser.find("#actors tbody tr", name)
-        return self.browser.script("""
+        return self.browser.script(
+            """
             const titles = [...document.querySelectorAll('#actors th')].map((cell) => cell.textContent);
             const row = [...document.querySelectorAll('#actors tbody tr')].find((row) => row.textContent.includes(arguments[0]));
-            return Object.fromEntries([...row.cells].map((cell, at) => [titles[at], cell.textContent]));""", name)
+            return Object.fromEntries([...row.cells].map((cell, at) => [titles[at], cell.textContent]));""",
+            name,
+        )
 
     def test_actors_show_their_places_mailboxes_and_rates(self):
         self.browser.click("nav a", "Actors")
@@ -55,7 +58,9 @@ class Live(pages.BrowserTest):
         self.browser.click("#jobs th button", "Job")
         self.browser.type("[aria-label=Jobs] input", "succ")
         self.browser.find("#jobs tbody tr:nth-child(40)")
-        self.browser.script("scrollTo(0, 300); getSelection().selectAllChildren(document.querySelector('#jobs tbody tr:nth-child(9) a'))")
+        self.browser.script(
+            "scrollTo(0, 300); getSelection().selectAllChildren(document.querySelector('#jobs tbody tr:nth-child(9) a'))"
+        )
         look = """return [scrollY, getSelection().toString(), document.querySelector('input').value, document.activeElement.tagName,
                           document.querySelector('#jobs td').textContent]"""
         before = self.browser.script(look)

@@ -1,4 +1,5 @@
 """Reports of event logs and of traces, in Chromium."""
+import json
 import tempfile
 import unittest
 from pathlib import Path
@@ -21,7 +22,10 @@ def address_of_report(folder, *inputs):
 
 
 def report_of_run(folder, run, settings, master):
-    probe = Probe({**settings, "spark.ui.enabled": "false", "spark.eventLog.enabled": "true", "spark.eventLog.dir": str(folder)}, master)
+    probe = Probe(
+        {**settings, "spark.ui.enabled": "false", "spark.eventLog.enabled": "true", "spark.eventLog.dir": str(folder)},
+        master,
+    )
     try:
         run(probe)
     finally:
@@ -40,6 +44,52 @@ class EventLog(pages.WorkloadPages):
         self.browser.requests()
         self.open(report_of_run(scratch(self.addCleanup), lambda probe: probe.run("many 100000"), {}, "local[2]"))
         self.check_many_tasks(100000)
+
+
+class WrittenLog(pages.BrowserTest):
+    """Logs of shapes that the probe does not make."""
+
+    def open_events(self, *events):
+        folder = scratch(self.addCleanup)
+        start = {"Event": "SparkListenerApplicationStart", "App Name": "a", "Timestamp": 1000, "User": "ada"}
+        end = {"Event": "SparkListenerApplicationEnd", "Timestamp": 2000}
+        (folder / "log").write_text("".join(json.dumps(event) + "\n" for event in [start, *events, end]))
+        self.open(address_of_report(folder, "log"))
+
+    def test_only_a_web_address_of_a_log_becomes_a_link(self):
+        logs = {"stderr": "http://node.example/stderr", "stdout": "javascript:window.isHacked=1"}
+        info = {"Host": "node", "Total Cores": 1, "Log Urls": logs}
+        self.open_events(
+            {"Event": "SparkListenerExecutorAdded", "Timestamp": 1000, "Executor ID": "0", "Executor Info": info}
+        )
+        self.browser.click("nav a", "Executors")
+        self.browser.find("#executors code", logs["stdout"])
+        links = "return [...document.querySelectorAll('#executors a')].map((link) => [link.href, link.rel])"
+        self.assertEqual(self.browser.script(links), [[logs["stderr"], "noreferrer noopener"]])
+
+    def test_a_long_iterative_job_shows_its_last_stages(self):
+        stages = [
+            {
+                "Stage ID": number,
+                "Stage Name": "step",
+                "Number of Tasks": 4,
+                "RDD Info": [],
+                "Parent IDs": sorted({0, number - 1}) if number else [],
+            }
+            for number in range(400)
+        ]
+        self.open_events(
+            {
+                "Event": "SparkListenerJobStart",
+                "Job ID": 0,
+                "Stage IDs": list(range(400)),
+                "Stage Infos": stages,
+                "Submission Time": 1000,
+            }
+        )
+        self.browser.click("#jobs a")
+        self.browser.find("main", "The last 150 of 400 stages")
+        self.assertEqual(len(self.browser.texts(".stage")), 150)
 
 
 class Trace(pages.BrowserTest):

@@ -59,8 +59,14 @@ class Report(unittest.TestCase):
                 time += cell("step")
                 sender, text = trace["parties"][cell("sender")], trace["texts"][cell("text")]
                 if cell("kind") < 3:
-                    words = [sender, ["->", "?>", "=>"][cell("kind")], trace["parties"][cell("receiver")], trace["types"][cell("type")],
-                             text, ["", "[held]", "[released]", "[dropped]"][cell("fate")]]
+                    words = [
+                        sender,
+                        ["->", "?>", "=>"][cell("kind")],
+                        trace["parties"][cell("receiver")],
+                        trace["types"][cell("type")],
+                        text,
+                        ["", "[held]", "[released]", "[dropped]"][cell("fate")],
+                    ]
                 else:
                     words = [["!!", "--", "##"][cell("kind") - 3], sender and sender + ":", text]
                 lines.append(" ".join(filter(None, [trace["hasTimes"] and f"{time / 1e6:.6f}", *words])))
@@ -82,8 +88,13 @@ class Report(unittest.TestCase):
         for name in ["run.trace", "run.log"]:
             clean = self.samples[name]
             expected = self.read(clean)
-            for variant in [clean.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf" + clean, clean.decode().encode("utf-16"),
-                            b"\n \n" + clean.replace(b"\n", b" \n\n"), clean.rstrip()]:
+            for variant in [
+                clean.replace(b"\n", b"\r\n"),
+                b"\xef\xbb\xbf" + clean,
+                clean.decode().encode("utf-16"),
+                b"\n \n" + clean.replace(b"\n", b" \n\n"),
+                clean.rstrip(),
+            ]:
                 self.assertEqual(self.read(variant), expected)
             self.assertEqual(self.read(gzip.compress(clean), "input.gz"), expected)
 
@@ -98,16 +109,29 @@ class Report(unittest.TestCase):
         log = self.samples["run.log"].splitlines(keepends=True)
         (self.folder / "folder").mkdir()
         for name, content in {
-            "empty": b"\n", "notes.txt": b"Dear diary\n", "binary": bytes(range(256)), "other.json": b'{"a": 1}\n',
-            "broken.trace": b"0.000001 !! crash a\nsomething else\n", "broken.log": b"".join([*log[:3], b"{oops\n", *log[3:]]),
+            "empty": b"\n",
+            "notes.txt": b"Dear diary\n",
+            "binary": bytes(range(256)),
+            "other.json": b'{"a": 1}\n',
+            "broken.trace": b"0.000001 !! crash a\nsomething else\n",
+            "broken.log": b"".join([*log[:3], b"{oops\n", *log[3:]]),
         }.items():
             (self.folder / name).write_bytes(content)
         for arguments, words in [
-            ([], "name an event log"), (["--colour"], "'--colour'"), (["run.log", "-o"], "-o needs"),
-            (["absent"], "absent does not exist"), (["empty"], "empty is empty"), (["notes.txt"], "line 1 is neither"),
-            (["binary"], "line 1 is neither"), (["other.json"], "other.json"), (["folder"], "folder"),
-            (["broken.trace"], "line 2"), (["broken.log"], "line 4"), (["run.mermaid"], "save Trace::text()"),
-            (["run.trace", "bare.trace"], "a second trace"), (["run.log", "-o", "no/such.html"], "no/such.html"),
+            ([], "name an event log"),
+            (["--colour"], "'--colour'"),
+            (["run.log", "-o"], "-o needs"),
+            (["absent"], "absent does not exist"),
+            (["empty"], "empty is empty"),
+            (["notes.txt"], "line 1 is neither"),
+            (["binary"], "line 1 is neither"),
+            (["other.json"], "other.json"),
+            (["folder"], "folder"),
+            (["broken.trace"], "line 2"),
+            (["broken.log"], "line 4"),
+            (["run.mermaid"], "save Trace::text()"),
+            (["run.trace", "bare.trace"], "a second trace"),
+            (["run.log", "-o", "no/such.html"], "no/such.html"),
         ]:
             self.refuses(arguments, words)
 

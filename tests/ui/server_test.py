@@ -73,7 +73,9 @@ class Guards(ServerTest):
             expected = 404 if path == "/nowhere" else 200
             self.assertEqual(fetch(self.probe, f"{path}?token={self.token}").status, expected, path)
             for scheme in ["Bearer", "bearer"]:
-                self.assertEqual(fetch(self.probe, path, headers={"Authorization": f"{scheme} {self.token}"}).status, expected)
+                self.assertEqual(
+                    fetch(self.probe, path, headers={"Authorization": f"{scheme} {self.token}"}).status, expected
+                )
 
     def test_the_token_cannot_leave_by_cookie_referrer_or_script(self):
         page = fetch(self.probe, f"/?token={self.token}")
@@ -89,7 +91,9 @@ class Guards(ServerTest):
 
     def test_it_is_read_only(self):
         for method in ["POST", "PUT", "DELETE", "PATCH", "OPTIONS"]:
-            self.assertEqual(fetch(self.probe, f"/api/v1/applications?token={self.token}", method, body="x").status, 405)
+            self.assertEqual(
+                fetch(self.probe, f"/api/v1/applications?token={self.token}", method, body="x").status, 405
+            )
 
     def test_head_has_no_body(self):
         answer = self.exchange(f"HEAD /?token={self.token} HTTP/1.1\r\nConnection: close\r\n\r\n")
@@ -99,7 +103,9 @@ class Guards(ServerTest):
     def test_a_body_is_not_taken_for_a_request(self):
         request = f"GET /ui/jobs?token={self.token} HTTP/1.1\r\n"
         inner = request + "\r\n"
-        self.assertEqual(self.exchange(f"{request}Content-Length: {len(inner)}\r\n\r\n{inner}").count("HTTP/1.1 200"), 1)
+        self.assertEqual(
+            self.exchange(f"{request}Content-Length: {len(inner)}\r\n\r\n{inner}").count("HTTP/1.1 200"), 1
+        )
         self.assertEqual(self.exchange(f"{inner}{request}Connection: close\r\n\r\n").count("HTTP/1.1 200"), 2)
 
     def test_bad_requests_are_refused(self):
@@ -127,7 +133,12 @@ class Guards(ServerTest):
         self.assertEqual(silent[-1].recv(1), b"")
 
     def test_paths_may_carry_the_prefix_of_a_proxy(self):
-        for path, status in [("/proxy/app", 200), ("/proxy/app/", 200), ("/proxy/app/api/v1/version", 200), ("/proxy/apple", 404)]:
+        for path, status in [
+            ("/proxy/app", 200),
+            ("/proxy/app/", 200),
+            ("/proxy/app/api/v1/version", 200),
+            ("/proxy/apple", 404),
+        ]:
             self.assertEqual(fetch(self.probe, f"{path}?token={self.token}").status, status, path)
 
     def test_what_was_seen_is_not_sent_again(self):
@@ -167,7 +178,10 @@ class Settings(ServerTest):
         taken = socket.create_server(("127.0.0.1", 0))
         self.addCleanup(taken.close)
         for settings, words in [
-            ({"spark.ui.port": str(taken.getsockname()[1]), "spark.port.maxRetries": "0"}, "already in use; set spark.ui.port"),
+            (
+                {"spark.ui.port": str(taken.getsockname()[1]), "spark.port.maxRetries": "0"},
+                "already in use; set spark.ui.port",
+            ),
             ({"spark.ui.port": "70000"}, "spark.ui.port"),
             ({"spark.iskra.ui.token": "short"}, "spark.iskra.ui.token"),
             ({"spark.iskra.ui.token": "long enough, but with spaces"}, "spark.iskra.ui.token"),

@@ -24,7 +24,13 @@ interface GraphSize {
 declare namespace dagre {
   namespace graphlib {
     class Graph {
-      setGraph(options: {rankdir: string; nodesep: number; ranksep: number; marginx: number; marginy: number}): void;
+      setGraph(options: {
+        rankdir: string;
+        nodesep: number;
+        ranksep: number;
+        marginx: number;
+        marginy: number;
+      }): void;
       setNode(id: string, size: GraphSize): void;
       setEdge(from: string, to: string, label: GraphSize & {labelpos: string}): void;
       graph(): GraphSize;
@@ -55,7 +61,13 @@ interface PlotOptions {
   cursor?: {y?: boolean; points?: {show: boolean}; drag?: {x: boolean; y: boolean; setScale: boolean}};
   scales: Record<string, {time?: boolean; range?: (plot: uPlot, min: number, max: number) => number[]}>;
   axes: PlotAxis[];
-  series: {stroke?: () => string; fill?: () => string; width?: number; points?: {show: boolean}; paths?: unknown}[];
+  series: {
+    stroke?: () => string;
+    fill?: () => string;
+    width?: number;
+    points?: {show: boolean};
+    paths?: unknown;
+  }[];
   hooks?: Partial<Record<'draw' | 'setSelect' | 'setCursor' | 'ready', ((plot: uPlot) => void)[]>>;
 }
 declare class uPlot {

@@ -21,20 +21,24 @@ const hasApplication = !connection.isReport || isEmbedded('application');
 
 /** @type {Section[]} */
 const sections = [
-  ...(hasApplication ? [
-    {title: 'Jobs', list: jobsView, item: jobView},
-    {title: 'Stages', list: stagesView, item: stageView},
-    {title: 'Failures', list: failuresView},
-    {title: 'Executors', list: executorsView},
-    {title: 'Storage', list: storageView},
-    {title: 'Actors', list: actorsView, item: actorView},
-    {title: 'Settings', list: settingsView},
-  ] : []),
-  ...(isEmbedded('trace') ? [
-    {title: 'Sequence', list: sequenceView},
-    {title: 'Faults', list: faultsView},
-    {title: 'Endpoints', list: endpointsView},
-  ] : []),
+  ...(hasApplication
+    ? [
+        {title: 'Jobs', list: jobsView, item: jobView},
+        {title: 'Stages', list: stagesView, item: stageView},
+        {title: 'Failures', list: failuresView},
+        {title: 'Executors', list: executorsView},
+        {title: 'Storage', list: storageView},
+        {title: 'Actors', list: actorsView, item: actorView},
+        {title: 'Settings', list: settingsView},
+      ]
+    : []),
+  ...(isEmbedded('trace')
+    ? [
+        {title: 'Sequence', list: sequenceView},
+        {title: 'Faults', list: faultsView},
+        {title: 'Endpoints', list: endpointsView},
+      ]
+    : []),
 ];
 
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
@@ -50,8 +54,12 @@ function setTheme(isDark) {
 
 function connectionState() {
   if (connection.isReport) return h('span.badge.idle', 'report');
-  const [tone, label, title] = connection.failures > 0 ? ['bad', 'disconnected', 'Try again']
-    : connection.isPaused ? ['idle', 'paused', 'Resume updates'] : ['good', 'live', 'Pause updates'];
+  const [tone, label, title] =
+    connection.failures > 0
+      ? ['bad', 'disconnected', 'Try again']
+      : connection.isPaused
+        ? ['idle', 'paused', 'Resume updates']
+        : ['good', 'live', 'Pause updates'];
   return h(`button.badge.${tone}`, {id: 'connection', title, onClick: togglePause}, label);
 }
 
@@ -64,18 +72,53 @@ function content(section) {
 
 function frame() {
   const {path, parts} = route();
-  const section = parts[0] === '' ? sections[0] : sections.find(({title}) => title.toLowerCase() === parts[0]);
+  const section =
+    parts[0] === '' ? sections[0] : sections.find(({title}) => title.toLowerCase() === parts[0]);
   const application = hasApplication ? use('application') : null;
   const isDark = document.documentElement.classList.contains('dark');
   const dropped = application?.droppedEvents ?? 0;
   document.title = [section?.title, application?.name, 'Iskra'].filter(Boolean).join(' · ');
   return [
-    h('header.top',
-      h('a.brand', {href: '#/'}, h('svg', {viewBox: '0 0 20 20', 'aria-hidden': true}, h('path', {d: 'M10 0l2.2 7.8L20 10l-7.8 2.2L10 20l-2.2-7.8L0 10l7.8-2.2z'})), 'Iskra'),
-      h('nav', sections.map((each) => h('a', {href: `#/${each.title.toLowerCase()}`, 'aria-current': each === section ? 'page' : undefined}, each.title))),
-      h('div.tools', h('span.muted.clip', application?.name), connectionState(), h('button', {id: 'theme', onClick: () => setTheme(!isDark)}, isDark ? 'Light' : 'Dark'))),
-    connection.failures > 0 && h('p.banner', {role: 'alert'}, 'The driver does not answer, and may have ended. This is what it last said; iskra-report shows a whole run from its event log.'),
-    dropped > 0 && h('p.banner', `${count(dropped)} events were dropped because they came too fast, so some tasks are missing.`),
+    h(
+      'header.top',
+      h(
+        'a.brand',
+        {href: '#/'},
+        h(
+          'svg',
+          {viewBox: '0 0 20 20', 'aria-hidden': true},
+          h('path', {d: 'M10 0l2.2 7.8L20 10l-7.8 2.2L10 20l-2.2-7.8L0 10l7.8-2.2z'}),
+        ),
+        'Iskra',
+      ),
+      h(
+        'nav',
+        sections.map((each) =>
+          h(
+            'a',
+            {href: `#/${each.title.toLowerCase()}`, 'aria-current': each === section ? 'page' : undefined},
+            each.title,
+          ),
+        ),
+      ),
+      h(
+        'div.tools',
+        h('span.muted.clip', application?.name),
+        connectionState(),
+        h('button', {id: 'theme', onClick: () => setTheme(!isDark)}, isDark ? 'Light' : 'Dark'),
+      ),
+    ),
+    connection.failures > 0 &&
+      h(
+        'p.banner',
+        {role: 'alert'},
+        'The driver does not answer, and may have ended. This is what it last said; iskra-report shows a whole run from its event log.',
+      ),
+    dropped > 0 &&
+      h(
+        'p.banner',
+        `${count(dropped)} events were dropped because they came too fast, so some tasks are missing.`,
+      ),
     h('main', {key: path}, content(section)),
   ];
 }
@@ -93,7 +136,10 @@ function draw() {
 
 history.scrollRestoration = 'manual';
 addEventListener('hashchange', redraw);
-addEventListener('keydown', (pressed) => pressed.key === 'Escape' && route().query.toString() !== '' && select('', -1));
+addEventListener(
+  'keydown',
+  (pressed) => pressed.key === 'Escape' && route().query.toString() !== '' && select('', -1),
+);
 document.addEventListener('visibilitychange', poll);
 prefersDark.addEventListener('change', () => setTheme(prefersDark.matches));
 addEventListener('resize', redraw);

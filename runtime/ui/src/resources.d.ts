@@ -1,9 +1,23 @@
 // What runtime/src/ui writes. Times count microseconds from 1970, durations are microseconds, sizes bytes.
 
 type MetricName =
-  | 'deserializeTime' | 'runTime' | 'fetchWait' | 'shuffleWriteTime' | 'input' | 'inputRecords' | 'output'
-  | 'outputRecords' | 'shuffleRead' | 'remoteRead' | 'shuffleReadRecords' | 'shuffleWrite' | 'shuffleWriteRecords'
-  | 'memorySpill' | 'diskSpill' | 'peakMemory' | 'result';
+  | 'deserializeTime'
+  | 'runTime'
+  | 'fetchWait'
+  | 'shuffleWriteTime'
+  | 'input'
+  | 'inputRecords'
+  | 'output'
+  | 'outputRecords'
+  | 'shuffleRead'
+  | 'remoteRead'
+  | 'shuffleReadRecords'
+  | 'shuffleWrite'
+  | 'shuffleWriteRecords'
+  | 'memorySpill'
+  | 'diskSpill'
+  | 'peakMemory'
+  | 'result';
 
 /** Zeros are left out, here and among the columns of a table. */
 type Metrics = Partial<Record<MetricName, number>>;
@@ -63,8 +77,17 @@ interface Stage extends Span, Progress, Work {
 
 /** `executor` indexes `executors`; `cause` counts the stage's causes from 1; `launch` is since `origin`. */
 type TaskColumn =
-  | MetricName | 'id' | 'partition' | 'attempt' | 'executor' | 'status' | 'cause' | 'locality' | 'speculative'
-  | 'launch' | 'duration';
+  | MetricName
+  | 'id'
+  | 'partition'
+  | 'attempt'
+  | 'executor'
+  | 'status'
+  | 'cause'
+  | 'locality'
+  | 'speculative'
+  | 'launch'
+  | 'duration';
 
 interface StageTasks {
   origin: number;

@@ -13,8 +13,15 @@ from typing import Any
 from .programs import eventually
 
 FLAGS = [
-    "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-    "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--window-size=1280,1000",
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-dev-shm-usage",
+    "--window-size=1280,1000",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 ENTER, TAB, ESCAPE, END, DOWN = "\ue007", "\ue004", "\ue00c", "\ue010", "\ue015"
@@ -28,8 +35,14 @@ class Browser:
             self._driver = subprocess.Popen(["chromedriver", "--port=0"], stdout=output, stderr=output)
         self._session = "/session"
         try:
-            self._port = int(eventually(lambda: re.search(r"successfully on port (\d+)\.", log.read_text()), "chromedriver")[1])
-            flags = [*FLAGS, f"--user-data-dir={self._folder.name}/profile", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
+            self._port = int(
+                eventually(lambda: re.search(r"successfully on port (\d+)\.", log.read_text()), "chromedriver")[1]
+            )
+            flags = [
+                *FLAGS,
+                f"--user-data-dir={self._folder.name}/profile",
+                *(["--no-sandbox"] if os.geteuid() == 0 else []),
+            ]
             wishes = {
                 "goog:chromeOptions": {"binary": shutil.which("chromium"), "args": flags},
                 "goog:loggingPrefs": {"browser": "ALL", "performance": "ALL"},
@@ -75,10 +88,14 @@ class Browser:
         try:
             return eventually(lambda: dict(self.script(search, selector, text) or {}), f"{selector} with '{text}'", 60)
         except AssertionError as error:
-            raise AssertionError(f"{error}; the console has {self.console()}, and the page:\n{self.texts('#app')}") from None
+            raise AssertionError(
+                f"{error}; the console has {self.console()}, and the page:\n{self.texts('#app')}"
+            ) from None
 
     def texts(self, selector: str) -> list[str]:
-        return list(self.script("return [...document.querySelectorAll(arguments[0])].map((each) => each.textContent)", selector))
+        return list(
+            self.script("return [...document.querySelectorAll(arguments[0])].map((each) => each.textContent)", selector)
+        )
 
     def _reach(self, selector: str, text: str = "") -> dict[str, str]:
         element = self.find(selector, text)
@@ -116,5 +133,7 @@ class Browser:
     def requests(self) -> list[str]:
         """The addresses that pages have asked for since the last call."""
         events = [json.loads(entry["message"])["message"] for entry in self.call("/se/log", {"type": "performance"})]
-        addresses = [event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"]
+        addresses = [
+            event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"
+        ]
         return [address for address in addresses if not address.startswith(("about:", "data:", "chrome:"))]

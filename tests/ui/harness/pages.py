@@ -6,13 +6,23 @@ from .browser import ENTER, ESCAPE, TAB, Browser
 from .programs import HOSTILE, Probe
 
 SECRET = "hunter2-do-not-show"
-SETTINGS: dict[str, str | None] = {"spark.app.name": "Nightly billing", "spark.shop.password": SECRET, "spark.shop.motto": HOSTILE}
+SETTINGS: dict[str, str | None] = {
+    "spark.app.name": "Nightly billing",
+    "spark.shop.password": SECRET,
+    "spark.shop.motto": HOSTILE,
+}
 MASTER = "local-cluster[3,2,512]"
 
 
 def run_workload(probe: Probe) -> None:
-    probe.run(f"cache {HOSTILE}", "skew Join orders with customers", f"plain {HOSTILE}", f"fail bad invoice {HOSTILE}",
-              "kill 1", f"actors {HOSTILE}")
+    probe.run(
+        f"cache {HOSTILE}",
+        "skew Join orders with customers",
+        f"plain {HOSTILE}",
+        f"fail bad invoice {HOSTILE}",
+        "kill 1",
+        f"actors {HOSTILE}",
+    )
 
 
 class BrowserTest(unittest.TestCase):
@@ -95,7 +105,9 @@ class WorkloadPages(BrowserTest):
     def test_the_graph_draws_both_sides_of_a_join_before_it(self) -> None:
         self.browser.click("#jobs a", "Join orders with customers")
         self.browser.find(".graph")
-        boxes = self.browser.script("return [...document.querySelectorAll('.stage .frame')].map((box) => box.getBoundingClientRect())")
+        boxes = self.browser.script(
+            "return [...document.querySelectorAll('.stage .frame')].map((box) => box.getBoundingClientRect())"
+        )
         first, second, last = boxes
         self.assertEqual(first["left"], second["left"])
         self.assertGreater(abs(first["top"] - second["top"]), first["height"] - 1)

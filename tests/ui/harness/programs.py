@@ -41,7 +41,8 @@ class Probe:
             command += [] if value is None else ["--conf", f"{key}={value}"]
         with self._output.open("w") as output, self._errors.open("w") as errors:
             self.process = subprocess.Popen(
-                [*command, str(PROGRAMS / "ui_probe")], stdin=subprocess.PIPE, stdout=output, stderr=errors)
+                [*command, str(PROGRAMS / "ui_probe")], stdin=subprocess.PIPE, stdout=output, stderr=errors
+            )
 
     def errors(self) -> str:
         return self._errors.read_text(errors="replace")
@@ -101,4 +102,10 @@ def simulate(folder: Path) -> None:
 
 def report(*arguments: str | Path, folder: Path) -> "subprocess.CompletedProcess[str]":
     return subprocess.run(
-        [PROGRAMS / "iskra-report", *arguments], cwd=folder, capture_output=True, text=True, errors="replace", timeout=400)
+        [PROGRAMS / "iskra-report", *arguments],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=400,
+    )

@@ -34,7 +34,10 @@ export function isEmbedded(name) {
 export function use(name) {
   wanted.add(name);
   if (connection.isReport && !loaded.has(name)) {
-    loaded.set(name, JSON.parse(document.getElementById(`resource:${name}`)?.textContent ?? '{"data": null}'));
+    loaded.set(
+      name,
+      JSON.parse(document.getElementById(`resource:${name}`)?.textContent ?? '{"data": null}'),
+    );
   }
   return /** @type {Resources[Name] | null | undefined} */ (loaded.get(name)?.data);
 }

@@ -7,7 +7,8 @@
  */
 export function h(selector, first, ...children) {
   const [tag, ...classes] = selector.split('.');
-  const isProps = typeof first === 'object' && first !== null && !Array.isArray(first) && !preact.isValidElement(first);
+  const isProps =
+    typeof first === 'object' && first !== null && !Array.isArray(first) && !preact.isValidElement(first);
   /** @type {Props} */
   const props = isProps ? {...first} : {};
   if (!isProps) children.unshift(/** @type {Child} */ (first));

@@ -54,6 +54,7 @@ export function change(choice, changes) {
  */
 export function cached(key, inputs, compute) {
   const last = remembered(`cached:${key}`, /** @type {{inputs?: unknown[], result?: T}} */ ({}));
-  if (!last.inputs?.every((input, at) => input === inputs[at])) Object.assign(last, {inputs, result: compute()});
+  if (!last.inputs?.every((input, at) => input === inputs[at]))
+    Object.assign(last, {inputs, result: compute()});
   return /** @type {T} */ (last.result);
 }

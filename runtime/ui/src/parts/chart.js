@@ -62,7 +62,9 @@ export function axis(format, more) {
  * @param {string} text
  */
 export function showTip(plot, text) {
-  const tip = /** @type {HTMLElement} */ (plot.over.querySelector('.tip') ?? plot.over.appendChild(document.createElement('div')));
+  const tip = /** @type {HTMLElement} */ (
+    plot.over.querySelector('.tip') ?? plot.over.appendChild(document.createElement('div'))
+  );
   tip.className = 'tip';
   tip.hidden = text === '';
   tip.textContent = text;
@@ -94,10 +96,21 @@ export function amountOptions(formatX, formatY, {hasBars = false, tone, steps, i
       x: {time: false, range: (_plot, min, max) => [min - margin, Math.max(max + margin, min - margin + 1)]},
       y: {range: (_plot, _min, max) => [0, Math.max(max, 1) * 1.05]},
     },
-    axes: [axis(formatX, {space: 80, incrs: steps ?? wholeSteps}), axis(formatY, {size: 72, incrs: isBinary ? wholeSteps.map((_, at) => 2 ** at) : wholeSteps})],
-    series: [{}, hasBars
-      ? {fill: () => colour(tone), width: 0, points: {show: false}, paths: uPlot.paths.bars({size: [0.8, 48]})}
-      : {stroke: () => colour(tone), fill: () => colour(`${tone}-soft`), width: 1.5}],
+    axes: [
+      axis(formatX, {space: 80, incrs: steps ?? wholeSteps}),
+      axis(formatY, {size: 72, incrs: isBinary ? wholeSteps.map((_, at) => 2 ** at) : wholeSteps}),
+    ],
+    series: [
+      {},
+      hasBars
+        ? {
+            fill: () => colour(tone),
+            width: 0,
+            points: {show: false},
+            paths: uPlot.paths.bars({size: [0.8, 48]}),
+          }
+        : {stroke: () => colour(tone), fill: () => colour(`${tone}-soft`), width: 1.5},
+    ],
     hooks: {setCursor: [hover]},
   };
 }

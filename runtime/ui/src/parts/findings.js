@@ -39,7 +39,17 @@ export function attemptsOf(job, stages) {
  * @param {string} detail
  */
 function finding(tone, label, href, headline, detail) {
-  return h('li', {key: label + href}, h('a.finding', {href}, h(`span.badge.${tone}`, label), h('strong', headline), h('span.muted.clip', shortened(detail, 400))));
+  return h(
+    'li',
+    {key: label + href},
+    h(
+      'a.finding',
+      {href},
+      h(`span.badge.${tone}`, label),
+      h('strong', headline),
+      h('span.muted.clip', shortened(detail, 400)),
+    ),
+  );
 }
 
 /**
@@ -49,23 +59,52 @@ function finding(tone, label, href, headline, detail) {
  */
 export function findings(jobs, stages, executors) {
   const most = 3;
-  const failed = jobs.filter((job) => job.status === 'failed').slice(-most).reverse().map((job) => {
-    // The job's own text ends with the task's error, which a single line would cut off.
-    const cause = attemptsOf(job, stages).flatMap(failuresOf).find(({text}) => text !== '' && job.failure.endsWith(text));
-    return finding('bad', 'failed', `#/jobs/${job.id}`, `Job ${job.id}`, cause?.text ?? job.failure);
-  });
-  const lost = executors.filter((executor) => executor.end !== null && executor.counts.failed > 0).slice(-most).reverse()
+  const failed = jobs
+    .filter((job) => job.status === 'failed')
+    .slice(-most)
+    .reverse()
+    .map((job) => {
+      // The job's own text ends with the task's error, which a single line would cut off.
+      const cause = attemptsOf(job, stages)
+        .flatMap(failuresOf)
+        .find(({text}) => text !== '' && job.failure.endsWith(text));
+      return finding('bad', 'failed', `#/jobs/${job.id}`, `Job ${job.id}`, cause?.text ?? job.failure);
+    });
+  const lost = executors
+    .filter((executor) => executor.end !== null && executor.counts.failed > 0)
+    .slice(-most)
+    .reverse()
     .map((executor) => finding('bad', 'lost', '#/failures', `Executor ${executor.id}`, executor.reason));
-  const skewed = stages.flatMap((stage) => {
-    const skew = skewOf(stage);
-    return skew ? [{stage, skew}] : [];
-  }).sort((one, other) => other.skew.duration - one.skew.duration).slice(0, most).map(({stage, skew}) =>
-    finding('warn', 'skew', stageAddress(stage, skew.task), `Stage ${stage.id}`,
-      `Task ${skew.task} (partition ${skew.partition}): ${duration(skew.duration)}, against a median of ${duration(skew.median)}`));
+  const skewed = stages
+    .flatMap((stage) => {
+      const skew = skewOf(stage);
+      return skew ? [{stage, skew}] : [];
+    })
+    .sort((one, other) => other.skew.duration - one.skew.duration)
+    .slice(0, most)
+    .map(({stage, skew}) =>
+      finding(
+        'warn',
+        'skew',
+        stageAddress(stage, skew.task),
+        `Stage ${stage.id}`,
+        `Task ${skew.task} (partition ${skew.partition}): ${duration(skew.duration)}, against a median of ${duration(skew.median)}`,
+      ),
+    );
   const spillOf = (/** @type {Stage} */ stage) => stage.totals.diskSpill ?? 0;
-  const spilled = stages.filter(spillOf).sort((one, other) => spillOf(other) - spillOf(one)).slice(0, most).map((stage) =>
-    finding('warn', 'spill', stageAddress(stage), `Stage ${stage.id}`,
-      `${bytes(spillOf(stage))} did not fit in memory and went to disk`));
+  const spilled = stages
+    .filter(spillOf)
+    .sort((one, other) => spillOf(other) - spillOf(one))
+    .slice(0, most)
+    .map((stage) =>
+      finding(
+        'warn',
+        'spill',
+        stageAddress(stage),
+        `Stage ${stage.id}`,
+        `${bytes(spillOf(stage))} did not fit in memory and went to disk`,
+      ),
+    );
   const all = [...failed, ...lost, ...skewed, ...spilled];
   return all.length > 0 && card('Worth a look', h('ul.findings', all));
 }
@@ -79,11 +118,26 @@ export function failureCard(failure, stages) {
   const most = 10;
   const causes = stages.flatMap((stage) => failuresOf(stage).map((cause) => ({stage, cause})));
   if (failure === '' && causes.length === 0) return false;
-  return card(failure === '' ? 'Failed tasks' : 'Cause of failure', h('div.padded.failure',
-    failure !== '' && h('pre.error', failure),
-    causes.slice(0, most).map(({stage, cause}) => h('div.cause',
-      h('div', h('strong', cause.kind), h('span.muted', ` · ${plural(cause.tasks, 'task')} of stage ${stage.id}, first `),
-        link(stageAddress(stage, cause.firstTask), `task ${cause.firstTask}`)),
-      h('pre', cause.text))),
-    causes.length > most && link('#/failures', `${count(causes.length - most)} more causes`)));
+  return card(
+    failure === '' ? 'Failed tasks' : 'Cause of failure',
+    h(
+      'div.padded.failure',
+      failure !== '' && h('pre.error', failure),
+      causes
+        .slice(0, most)
+        .map(({stage, cause}) =>
+          h(
+            'div.cause',
+            h(
+              'div',
+              h('strong', cause.kind),
+              h('span.muted', ` · ${plural(cause.tasks, 'task')} of stage ${stage.id}, first `),
+              link(stageAddress(stage, cause.firstTask), `task ${cause.firstTask}`),
+            ),
+            h('pre', cause.text),
+          ),
+        ),
+      causes.length > most && link('#/failures', `${count(causes.length - most)} more causes`),
+    ),
+  );
 }

@@ -6,8 +6,17 @@ import {cached, change, remembered} from '../core/screen.js';
 
 /** @type {Record<string, string | undefined>} */
 const tones = {
-  running: 'busy', starting: 'busy', alive: 'good', succeeded: 'good', failed: 'bad', dead: 'bad', dropped: 'bad',
-  restarting: 'warn', killed: 'warn', held: 'warn', 'fetching result': 'busy',
+  running: 'busy',
+  starting: 'busy',
+  alive: 'good',
+  succeeded: 'good',
+  failed: 'bad',
+  dead: 'bad',
+  dropped: 'bad',
+  restarting: 'warn',
+  killed: 'warn',
+  held: 'warn',
+  'fetching result': 'busy',
 };
 
 /** @param {string} status */
@@ -34,7 +43,12 @@ export function link(href, label) {
  * @param {Child} [tools]
  */
 export function card(title, content, tools) {
-  return h('section.card', {key: title, 'aria-label': title}, h('header', h('h2', title), h('div.tools', tools)), content);
+  return h(
+    'section.card',
+    {key: title, 'aria-label': title},
+    h('header', h('h2', title), h('div.tools', tools)),
+    content,
+  );
 }
 
 /**
@@ -48,7 +62,13 @@ export function pageTitle(title, status, note) {
 
 /** @param {([label: string, value: Child, tone?: string] | false)[]} figures */
 export function tiles(figures) {
-  return h('dl.tiles', figures.map((figure) => figure && h(`div.${figure[2] ?? ''}`, {key: figure[0]}, h('dt', figure[0]), h('dd', figure[1]))));
+  return h(
+    'dl.tiles',
+    figures.map(
+      (figure) =>
+        figure && h(`div.${figure[2] ?? ''}`, {key: figure[0]}, h('dt', figure[0]), h('dd', figure[1])),
+    ),
+  );
 }
 
 /** @param {number} share */
@@ -58,11 +78,16 @@ export function percent(share) {
 
 /** @param {Progress & {status: string}} work */
 export function progress({tasks, done, counts, status}) {
-  return h('div.progress',
-    h('div.track', h(status === 'failed' ? 'i.bad' : 'i.good', {style: {width: percent(done / tasks)}}),
-      h('i.busy', {style: {width: percent(counts.active / tasks)}})),
+  return h(
+    'div.progress',
+    h(
+      'div.track',
+      h(status === 'failed' ? 'i.bad' : 'i.good', {style: {width: percent(done / tasks)}}),
+      h('i.busy', {style: {width: percent(counts.active / tasks)}}),
+    ),
     h('span', `${count(done)}/${count(tasks)}`),
-    counts.failed > 0 && h('span.bad', `${count(counts.failed)} failed`));
+    counts.failed > 0 && h('span.bad', `${count(counts.failed)} failed`),
+  );
 }
 
 /** @param {Span} span */
@@ -78,8 +103,17 @@ export function lasted({start, end}) {
 export function spanBars(spans) {
   const from = spans.reduce((least, span) => Math.min(least, span.start ?? Infinity), Infinity);
   const length = spans.reduce((most, span) => Math.max(most, (span.start ?? 0) + lasted(span)), 0) - from;
-  return (span) => h('div.track.span', span.start !== null &&
-    h(`i.${toneOf(span.status)}`, {style: {marginLeft: percent(Math.min((span.start - from) / length, 0.98)), width: percent(lasted(span) / length)}}));
+  return (span) =>
+    h(
+      'div.track.span',
+      span.start !== null &&
+        h(`i.${toneOf(span.status)}`, {
+          style: {
+            marginLeft: percent(Math.min((span.start - from) / length, 0.98)),
+            width: percent(lasted(span) / length),
+          },
+        }),
+    );
 }
 
 /**
@@ -93,7 +127,12 @@ export function spanBars(spans) {
 export function searched(id, rows, text) {
   const search = remembered(`search:${id}`, {text: ''});
   const sought = search.text.trim().toLowerCase();
-  return [searchBox(`Filter ${id}`, search), cached(`search:${id}`, [rows, sought], () => rows.filter((row) => text(row).toLowerCase().includes(sought)))];
+  return [
+    searchBox(`Filter ${id}`, search),
+    cached(`search:${id}`, [rows, sought], () =>
+      rows.filter((row) => text(row).toLowerCase().includes(sought)),
+    ),
+  ];
 }
 
 /**
@@ -112,7 +151,11 @@ export function searchBox(label, search) {
  */
 export function chooser(label, options, choice) {
   const onChange = (/** @type {Event} */ event) => change(choice, {option: valueOf(event)});
-  return h('select', {'aria-label': label, onChange}, options.map((option) => h('option', {key: option, selected: option === choice.option}, option)));
+  return h(
+    'select',
+    {'aria-label': label, onChange},
+    options.map((option) => h('option', {key: option, selected: option === choice.option}, option)),
+  );
 }
 
 /**
@@ -121,5 +164,7 @@ export function chooser(label, options, choice) {
  * @param {string} [what]
  */
 export function absent(data, what = 'This') {
-  return data === undefined ? h('p.empty.loading', 'Loading…') : h('p.empty', `${what} does not exist, or is no longer remembered.`);
+  return data === undefined
+    ? h('p.empty.loading', 'Loading…')
+    : h('p.empty', `${what} does not exist, or is no longer remembered.`);
 }

@@ -3,14 +3,22 @@ import {bytes, count, duration, sum} from '../core/format.js';
 import {amounts} from './table.js';
 
 /** @type {[title: string, name: MetricName][]} */
-const volumes = [['Input', 'input'], ['Shuffle read', 'shuffleRead'], ['Shuffle write', 'shuffleWrite'], ['Spill', 'diskSpill'], ['Output', 'output']];
+const volumes = [
+  ['Input', 'input'],
+  ['Shuffle read', 'shuffleRead'],
+  ['Shuffle write', 'shuffleWrite'],
+  ['Spill', 'diskSpill'],
+  ['Output', 'output'],
+];
 
 /**
  * @template {Work} Row
  * @returns {import('./table.js').Column<Row>[]}
  */
 export function volumeColumns() {
-  return volumes.map(([title, name]) => amounts(title, (/** @type {Row} */ row) => row.totals[name] ?? 0, bytes, true));
+  return volumes.map(([title, name]) =>
+    amounts(title, (/** @type {Row} */ row) => row.totals[name] ?? 0, bytes, true),
+  );
 }
 
 /**

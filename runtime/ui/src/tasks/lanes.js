@@ -6,7 +6,11 @@ export class Lanes {
   constructor(tasks) {
     const [launch, executor] = [tasks.column('launch'), tasks.column('executor')];
     const mostPerExecutor = 256;
-    const groups = tasks.resource.executors.map(({id}) => ({id, first: 0, ends: /** @type {number[]} */ ([])}));
+    const groups = tasks.resource.executors.map(({id}) => ({
+      id,
+      first: 0,
+      ends: /** @type {number[]} */ ([]),
+    }));
     /** Each task's lane. A gap of half a lane parts the executors. */
     this.lane = new Float32Array(tasks.all.length);
     for (const task of tasks.all) {
@@ -16,7 +20,9 @@ export class Lanes {
       ends[lane] = launch[task] + tasks.durations[task];
       this.lane[task] = lane;
     }
-    this.groups = groups.filter((group) => group.ends.length > 0).sort((one, other) => one.id.localeCompare(other.id, 'en', {numeric: true}));
+    this.groups = groups
+      .filter((group) => group.ends.length > 0)
+      .sort((one, other) => one.id.localeCompare(other.id, 'en', {numeric: true}));
     this.count = 0;
     for (const group of this.groups) {
       group.first = this.count + 0.25;

@@ -23,7 +23,10 @@ function matchingTasks(stage, tasks, status, sought) {
     if (taskStatusNames.includes(status) && tasks.statusOf(task) !== status) return false;
     if (number !== null) return id[task] === number || partition[task] === number;
     const {id: executor, host} = tasks.executorOf(task);
-    return sought === '' || `executor ${executor} ${host} ${causeOf(stage, tasks, task)?.text ?? ''}`.toLowerCase().includes(sought);
+    return (
+      sought === '' ||
+      `executor ${executor} ${host} ${causeOf(stage, tasks, task)?.text ?? ''}`.toLowerCase().includes(sought)
+    );
   });
 }
 
@@ -36,7 +39,9 @@ function matchingTasks(stage, tasks, status, sought) {
 export function taskList(key, stage, tasks, chosen) {
   const filter = remembered(`tasks:${key}`, {option: 'any status', text: ''});
   const sought = filter.text.trim().toLowerCase();
-  const rows = cached('tasks:matching', [tasks, filter.option, sought], () => matchingTasks(stage, tasks, filter.option, sought));
+  const rows = cached('tasks:matching', [tasks, filter.option, sought], () =>
+    matchingTasks(stage, tasks, filter.option, sought),
+  );
   /** @type {(name: TaskColumn) => (task: number) => number} */
   const of = (name) => {
     const column = tasks.column(name);
@@ -45,20 +50,61 @@ export function taskList(key, stage, tasks, chosen) {
   const id = of('id');
   const errorOf = (/** @type {number} */ task) => causeOf(stage, tasks, task)?.text ?? '';
   const {forgotten} = tasks.resource;
-  return card('Tasks',
-    table('tasks', rows, [
-      {title: 'Task', value: id, cell: (task) => h('button.link', {onClick: () => select('task', id(task))}, id(task))},
-      {title: 'Partition', value: of('partition'), style: 'number'},
-      {title: 'Attempt', value: of('attempt'), style: 'number', isOptional: true, cell: (task) => `${of('attempt')(task)}${of('speculative')(task) ? ' (speculative)' : ''}`},
-      {title: 'Status', value: of('status'), cell: (task) => badge(tasks.statusOf(task))},
-      {title: 'Executor', value: (task) => tasks.executorOf(task).id},
-      {title: 'Locality', value: of('locality'), style: 'tight', cell: (task) => localityNames[of('locality')(task)]},
-      amounts('Launched at', of('launch'), (time) => `+${duration(time)}`),
-      ...tasks.metrics.filter((metric) => metric.isListed).map(({title, name, format}) => amounts(title, of(name), format)),
-      {title: 'Error', value: errorOf, isOptional: true, style: 'wide', cell: (task) => h('span.clip', shortened(errorOf(task), 200))},
-    ], {key: id, sortBy: 'Duration', isDescending: true, isSelected: (task) => task === chosen, scope: key, pageSize: 25, empty: 'No task matches.'}),
-    [forgotten > 0 && h('span.muted', `${count(forgotten)} older tasks are no longer remembered`),
-      chooser('Status', ['any status', ...taskStatusNames], filter), searchBox('Id, partition, host or error', filter)]);
+  return card(
+    'Tasks',
+    table(
+      'tasks',
+      rows,
+      [
+        {
+          title: 'Task',
+          value: id,
+          cell: (task) => h('button.link', {onClick: () => select('task', id(task))}, id(task)),
+        },
+        {title: 'Partition', value: of('partition'), style: 'number'},
+        {
+          title: 'Attempt',
+          value: of('attempt'),
+          style: 'number',
+          isOptional: true,
+          cell: (task) => `${of('attempt')(task)}${of('speculative')(task) ? ' (speculative)' : ''}`,
+        },
+        {title: 'Status', value: of('status'), cell: (task) => badge(tasks.statusOf(task))},
+        {title: 'Executor', value: (task) => tasks.executorOf(task).id},
+        {
+          title: 'Locality',
+          value: of('locality'),
+          style: 'tight',
+          cell: (task) => localityNames[of('locality')(task)],
+        },
+        amounts('Launched at', of('launch'), (time) => `+${duration(time)}`),
+        ...tasks.metrics
+          .filter((metric) => metric.isListed)
+          .map(({title, name, format}) => amounts(title, of(name), format)),
+        {
+          title: 'Error',
+          value: errorOf,
+          isOptional: true,
+          style: 'wide',
+          cell: (task) => h('span.clip', shortened(errorOf(task), 200)),
+        },
+      ],
+      {
+        key: id,
+        sortBy: 'Duration',
+        isDescending: true,
+        isSelected: (task) => task === chosen,
+        scope: key,
+        pageSize: 25,
+        empty: 'No task matches.',
+      },
+    ),
+    [
+      forgotten > 0 && h('span.muted', `${count(forgotten)} older tasks are no longer remembered`),
+      chooser('Status', ['any status', ...taskStatusNames], filter),
+      searchBox('Id, partition, host or error', filter),
+    ],
+  );
 }
 
 /**
@@ -70,15 +116,35 @@ export function taskList(key, stage, tasks, chosen) {
 export function taskDetail(stage, tasks, task) {
   const {id, host} = tasks.executorOf(task);
   const cause = causeOf(stage, tasks, task);
-  const figures = tasks.metrics.filter(({name}) => tasks.column(name)[task] > 0).map(({title, name, format}) => {
-    const ratio = tasks.column(name)[task] / tasks.quartiles(name)[2];
-    return h('div', {key: name}, h('dt', title),
-      h('dd', format(tasks.column(name)[task]), Number.isFinite(ratio) && ratio >= 3 && h('small.warn', ` ${rounded(ratio)}× median`)));
-  });
-  return h('aside.detail', {'aria-label': 'Selected task'},
-    h('header', h('h2', `Task ${tasks.column('id')[task]}`), badge(tasks.statusOf(task)),
-      h('span.muted', `partition ${tasks.column('partition')[task]} · attempt ${tasks.column('attempt')[task]} · executor ${id} on ${host}`),
-      h('div.tools', h('button', {onClick: () => select('task', -1)}, 'Close'))),
+  const figures = tasks.metrics
+    .filter(({name}) => tasks.column(name)[task] > 0)
+    .map(({title, name, format}) => {
+      const ratio = tasks.column(name)[task] / tasks.quartiles(name)[2];
+      return h(
+        'div',
+        {key: name},
+        h('dt', title),
+        h(
+          'dd',
+          format(tasks.column(name)[task]),
+          Number.isFinite(ratio) && ratio >= 3 && h('small.warn', ` ${rounded(ratio)}× median`),
+        ),
+      );
+    });
+  return h(
+    'aside.detail',
+    {'aria-label': 'Selected task'},
+    h(
+      'header',
+      h('h2', `Task ${tasks.column('id')[task]}`),
+      badge(tasks.statusOf(task)),
+      h(
+        'span.muted',
+        `partition ${tasks.column('partition')[task]} · attempt ${tasks.column('attempt')[task]} · executor ${id} on ${host}`,
+      ),
+      h('div.tools', h('button', {onClick: () => select('task', -1)}, 'Close')),
+    ),
     h('dl.figures', figures),
-    cause && h('pre.error', `${cause.kind}: ${cause.text}`));
+    cause && h('pre.error', `${cause.kind}: ${cause.text}`),
+  );
 }

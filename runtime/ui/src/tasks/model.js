@@ -42,7 +42,8 @@ export class Tasks {
     const [status, launch] = [this.column('status'), this.column('launch')];
     this.end = 1;
     for (const task of this.all) {
-      if (status[task] < taskStatus.succeeded) this.durations[task] = Math.max(time - resource.origin - launch[task], 0);
+      if (status[task] < taskStatus.succeeded)
+        this.durations[task] = Math.max(time - resource.origin - launch[task], 0);
       this.end = Math.max(this.end, launch[task] + this.durations[task]);
     }
     this.succeeded = this.all.filter((task) => status[task] === taskStatus.succeeded);
@@ -54,7 +55,7 @@ export class Tasks {
    * @returns {number[] | Float64Array}
    */
   column(name) {
-    return name === 'duration' ? this.durations : this.resource.columns[name] ?? this.zeros;
+    return name === 'duration' ? this.durations : (this.resource.columns[name] ?? this.zeros);
   }
 
   /** @param {number} task */

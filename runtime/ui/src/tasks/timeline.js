@@ -21,13 +21,22 @@ function phasesOf(tasks, task) {
   const run = tasks.column('runTime')[task];
   const wait = Math.min(tasks.column('fetchWait')[task], run);
   const write = Math.min(tasks.column('shuffleWriteTime')[task], run - wait);
-  return [['overhead', Math.max(tasks.durations[task] - run, 0)], ['fetch', wait], ['compute', run - wait - write], ['write', write]];
+  return [
+    ['overhead', Math.max(tasks.durations[task] - run, 0)],
+    ['fetch', wait],
+    ['compute', run - wait - write],
+    ['write', write],
+  ];
 }
 
 /** @param {uPlot} plot */
 function paintExecutors({ctx, bbox}) {
   const laneHeight = bbox.height / scene.lanes.count;
-  Object.assign(ctx, {font: `${12 * devicePixelRatio}px system-ui, sans-serif`, textAlign: 'right', textBaseline: 'middle'});
+  Object.assign(ctx, {
+    font: `${12 * devicePixelRatio}px system-ui, sans-serif`,
+    textAlign: 'right',
+    textBaseline: 'middle',
+  });
   const [line, text] = [colour('line'), colour('muted')];
   let free = 0;
   for (const {id, first, ends} of scene.lanes.groups) {
@@ -37,7 +46,11 @@ function paintExecutors({ctx, bbox}) {
     ctx.fillStyle = line;
     ctx.fillRect(bbox.left, Math.round(bbox.top + (first + ends.length + 0.25) * laneHeight), bbox.width, 1);
     ctx.fillStyle = text;
-    ctx.fillText(shortened(id === 'driver' ? id : `executor ${id}`, 15), bbox.left - 10 * devicePixelRatio, middle);
+    ctx.fillText(
+      shortened(id === 'driver' ? id : `executor ${id}`, 15),
+      bbox.left - 10 * devicePixelRatio,
+      middle,
+    );
   }
 }
 
@@ -48,10 +61,19 @@ function paintTasks({ctx, bbox}) {
   const scale = bbox.width / (to - from);
   const laneHeight = bbox.height / lanes.count;
   const height = Math.max(laneHeight * 0.82, 1);
-  const colours = Object.fromEntries(['overhead', 'fetch', 'compute', 'write', 'running', 'bad', 'killed', 'text'].map((name) => [name, colour(name)]));
+  const colours = Object.fromEntries(
+    ['overhead', 'fetch', 'compute', 'write', 'running', 'bad', 'killed', 'text'].map((name) => [
+      name,
+      colour(name),
+    ]),
+  );
   const byStatus = [colours.running, colours.running, colours.compute, colours.bad, colours.killed];
   /** @param {number} task */
-  const barOf = (task) => [bbox.left + (launch[task] - from) * scale, bbox.top + lanes.lane[task] * laneHeight, tasks.durations[task] * scale];
+  const barOf = (task) => [
+    bbox.left + (launch[task] - from) * scale,
+    bbox.top + lanes.lane[task] * laneHeight,
+    tasks.durations[task] * scale,
+  ];
 
   ctx.beginPath();
   ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height);
@@ -129,7 +151,12 @@ function timelineOptions(zoom) {
     const {tasks} = scene;
     const task = pointedTask(plot);
     plot.over.style.cursor = task < 0 ? '' : 'pointer';
-    showTip(plot, task < 0 ? '' : `Task ${tasks.column('id')[task]} · partition ${tasks.column('partition')[task]} · ${duration(tasks.durations[task])} · ${tasks.statusOf(task)}`);
+    showTip(
+      plot,
+      task < 0
+        ? ''
+        : `Task ${tasks.column('id')[task]} · partition ${tasks.column('partition')[task]} · ${duration(tasks.durations[task])} · ${tasks.statusOf(task)}`,
+    );
   };
   /** @param {uPlot} plot */
   const zoomIn = (plot) => {
@@ -141,7 +168,9 @@ function timelineOptions(zoom) {
   /** @param {uPlot} plot */
   const listen = (plot) => {
     plot.over.addEventListener('dblclick', () => change(zoom, {range: null}));
-    plot.over.addEventListener('click', () => select('task', scene.tasks.column('id')[pointedTask(plot)] ?? -1));
+    plot.over.addEventListener('click', () =>
+      select('task', scene.tasks.column('id')[pointedTask(plot)] ?? -1),
+    );
   };
   return {
     padding: [4, 28, 0, 112],
@@ -171,16 +200,38 @@ export function timeline(key, tasks, chosen) {
     const onClick = () => change(zoom, {range: length >= tasks.end ? null : [start, start + length]});
     return h('button', {title, 'aria-label': title, onClick, disabled: factor >= 1 && !zoom.range}, label);
   };
-  const legend = [['overhead', 'scheduling'], ['fetch', 'fetch wait'], ['compute', 'compute'], ['write', 'shuffle write'], ['running', 'running'], ['bad', 'failed'], ['killed', 'killed']];
-  return card('Task timeline',
+  const legend = [
+    ['overhead', 'scheduling'],
+    ['fetch', 'fetch wait'],
+    ['compute', 'compute'],
+    ['write', 'shuffle write'],
+    ['running', 'running'],
+    ['bad', 'failed'],
+    ['killed', 'killed'],
+  ];
+  return card(
+    'Task timeline',
     chart({
       key,
       label: 'The tasks of each executor over time. Drag to zoom.',
       height: Math.round(Math.min(Math.max(lanes.count * 20, 48), 480)) + 36,
       inputs: [tasks, chosen, from, to],
-      data: () => [[from, to], [null, null]],
+      data: () => [
+        [from, to],
+        [null, null],
+      ],
       options: () => timelineOptions(zoom),
     }),
-    [h('ul.legend', legend.map(([name, label]) => h('li', h('i', {style: {background: `var(--${name})`}}), label))),
-      button('←', 'Earlier', 1, -0.5), button('→', 'Later', 1, 0.5), button('+', 'Zoom in', 0.5, 0), button('−', 'Zoom out', 2, 0), button('All', 'Show all', Infinity, 0)]);
+    [
+      h(
+        'ul.legend',
+        legend.map(([name, label]) => h('li', h('i', {style: {background: `var(--${name})`}}), label)),
+      ),
+      button('←', 'Earlier', 1, -0.5),
+      button('→', 'Later', 1, 0.5),
+      button('+', 'Zoom in', 0.5, 0),
+      button('−', 'Zoom out', 2, 0),
+      button('All', 'Show all', Infinity, 0),
+    ],
+  );
 }

@@ -26,7 +26,10 @@ function arrow(trace, event, from, to, right) {
   const way = to > from ? 1 : -1;
   const tip = fate === 'dropped' || fate === 'held' ? to - way * 14 : to;
   const shaft = isLoop ? `M${from} ${y - 10}h26v10H${tip}` : `M${from} ${y}H${tip}`;
-  const head = fate === 'dropped' ? `M${tip - 4} ${y - 4}l8 8m0 -8l-8 8` : `M${tip - way * 8} ${y - 4}L${tip} ${y}l${-way * 8} 4`;
+  const head =
+    fate === 'dropped'
+      ? `M${tip - 4} ${y - 4}l8 8m0 -8l-8 8`
+      : `M${tip - way * 8} ${y - 4}L${tip} ${y}l${-way * 8} 4`;
   const type = shortened(trace.typeOf(event), 48) + (fate === 'delivered' ? '' : ` [${fate}]`);
   const [sender, receiver] = [trace.sender[event], trace.receiver[event]];
   // A line that stands for several endpoints does not tell which of them this is for.
@@ -37,7 +40,13 @@ function arrow(trace, event, from, to, right) {
   return [
     h('path.shaft', {d: shaft}),
     h('path.head', {d: head}),
-    h('text', {x, y: isLoop && x > from ? 19 : 15}, h('tspan.type', type), addressee, h('tspan.muted', ` ${text}`)),
+    h(
+      'text',
+      {x, y: isLoop && x > from ? 19 : 15},
+      h('tspan.type', type),
+      addressee,
+      h('tspan.muted', ` ${text}`),
+    ),
   ];
 }
 
@@ -52,8 +61,20 @@ function lifelineHeads({lines}, xOf, spacing) {
     let width = 0;
     while (lines[line - 1]?.node !== node && lines[line + width]?.node === node) width += 1;
     return [
-      width > 0 && h('rect.node', {x: xOf(line) - spacing / 2 + 3, y: 4, width: width * spacing - 6, height: metrics.head - 8, rx: 6}),
-      width > 0 && h('text.node', {x: xOf(line + (width - 1) / 2), y: name === '' && width === 1 ? 30 : 21}, shortened(node, letters * width)),
+      width > 0 &&
+        h('rect.node', {
+          x: xOf(line) - spacing / 2 + 3,
+          y: 4,
+          width: width * spacing - 6,
+          height: metrics.head - 8,
+          rx: 6,
+        }),
+      width > 0 &&
+        h(
+          'text.node',
+          {x: xOf(line + (width - 1) / 2), y: name === '' && width === 1 ? 30 : 21},
+          shortened(node, letters * width),
+        ),
       h('text.endpoint', {x: xOf(line), y: 39}, h('title', name), shortened(name, letters)),
     ];
   });
@@ -65,9 +86,21 @@ function lifelineHeads({lines}, xOf, spacing) {
  * @param {Uint32Array} events
  */
 function faultMarks(trace, events) {
-  const marks = new Map(trace.faults.map((fault) => [Math.floor((200 * placeAmong(events, fault)) / events.length), fault]));
-  return h('div.marks', [...marks].map(([place, fault]) =>
-    h('button', {key: fault, tabIndex: -1, title: trace.textOf(fault), style: {top: percent(place / 200)}, onClick: () => select('event', fault)})));
+  const marks = new Map(
+    trace.faults.map((fault) => [Math.floor((200 * placeAmong(events, fault)) / events.length), fault]),
+  );
+  return h(
+    'div.marks',
+    [...marks].map(([place, fault]) =>
+      h('button', {
+        key: fault,
+        tabIndex: -1,
+        title: trace.textOf(fault),
+        style: {top: percent(place / 200)},
+        onClick: () => select('event', fault),
+      }),
+    ),
+  );
 }
 
 /**
@@ -77,8 +110,20 @@ function faultMarks(trace, events) {
  * @param {number} chosen It is brought into view when it or the events change.
  */
 export function sequenceDiagram(trace, events, lifelines, chosen) {
-  const view = remembered('diagram', {top: 0, left: 0, width: 0, height: 0, anchor: 0, chosen: -1, events, element: /** @type {Element | null} */ (null)});
-  const spacing = Math.max((view.width - metrics.gutter - 16) / Math.max(lifelines.lines.length, 1), metrics.narrowest);
+  const view = remembered('diagram', {
+    top: 0,
+    left: 0,
+    width: 0,
+    height: 0,
+    anchor: 0,
+    chosen: -1,
+    events,
+    element: /** @type {Element | null} */ (null),
+  });
+  const spacing = Math.max(
+    (view.width - metrics.gutter - 16) / Math.max(lifelines.lines.length, 1),
+    metrics.narrowest,
+  );
   const xOf = (/** @type {number} */ line) => metrics.gutter + (line + 0.5) * spacing;
   const width = Math.max(xOf(lifelines.lines.length - 0.5), view.width);
   const whole = events.length * metrics.row + metrics.head + 8;
@@ -90,8 +135,19 @@ export function sequenceDiagram(trace, events, lifelines, chosen) {
 
   /** @param {Element} element */
   const measure = (element) => {
-    const present = {top: element.scrollTop, left: element.scrollLeft, width: element.clientWidth, height: element.clientHeight};
-    if (present.top !== view.top || present.left !== view.left || present.width !== view.width || present.height !== view.height) change(view, present);
+    const present = {
+      top: element.scrollTop,
+      left: element.scrollLeft,
+      width: element.clientWidth,
+      height: element.clientHeight,
+    };
+    if (
+      present.top !== view.top ||
+      present.left !== view.left ||
+      present.width !== view.width ||
+      present.height !== view.height
+    )
+      change(view, present);
   };
   /** @param {Element | null} element */
   const ref = (element) => {
@@ -99,15 +155,24 @@ export function sequenceDiagram(trace, events, lifelines, chosen) {
     if (view.height > 0) {
       const place = placeAmong(events, chosen >= 0 ? chosen : view.anchor);
       const isMoved = view.events !== events || view.element !== element;
-      const isOutside = view.chosen !== chosen && chosen >= 0 && (place < first + 1 || place > first + inView - 4);
-      if (isMoved || isOutside) element.scrollTop = ((chosen >= 0 ? place - inView / 3 : place) * metrics.row) / stretch;
-      Object.assign(view, {chosen, events, element, anchor: isMoved ? view.anchor : events[first] ?? 0});
+      const isOutside =
+        view.chosen !== chosen && chosen >= 0 && (place < first + 1 || place > first + inView - 4);
+      if (isMoved || isOutside)
+        element.scrollTop = ((chosen >= 0 ? place - inView / 3 : place) * metrics.row) / stretch;
+      Object.assign(view, {chosen, events, element, anchor: isMoved ? view.anchor : (events[first] ?? 0)});
     }
     measure(element);
   };
   /** @param {KeyboardEvent} pressed */
   const onKeyDown = (pressed) => {
-    const step = new Map([['ArrowDown', 1], ['ArrowUp', -1], ['PageDown', inView - 4], ['PageUp', 4 - inView], ['End', Infinity], ['Home', -Infinity]]).get(pressed.key);
+    const step = new Map([
+      ['ArrowDown', 1],
+      ['ArrowUp', -1],
+      ['PageDown', inView - 4],
+      ['PageUp', 4 - inView],
+      ['End', Infinity],
+      ['Home', -Infinity],
+    ]).get(pressed.key);
     if (step === undefined) return;
     pressed.preventDefault();
     const place = chosen >= 0 ? placeAmong(events, chosen) : first - 1;
@@ -118,22 +183,52 @@ export function sequenceDiagram(trace, events, lifelines, chosen) {
     const kind = trace.kind[event];
     const [from, to] = [trace.sender[event], trace.receiver[event]];
     const place = kind === eventKind.log ? `${trace.parties[from].whole}: ` : '';
-    return h(`g.row.${kindNames[kind]}.${fateNames[trace.fate[event]]}.${event === chosen ? 'selected' : ''}`,
-      {key: event, transform: `translate(0 ${metrics.head + (first + at) * metrics.row - offset})`, onClick: () => select('event', event)},
+    return h(
+      `g.row.${kindNames[kind]}.${fateNames[trace.fate[event]]}.${event === chosen ? 'selected' : ''}`,
+      {
+        key: event,
+        transform: `translate(0 ${metrics.head + (first + at) * metrics.row - offset})`,
+        onClick: () => select('event', event),
+      },
       h('rect.band', {width, height: metrics.row}),
       trace.isMessage(event)
         ? arrow(trace, event, xOf(lifelines.lineOf[from]), xOf(lifelines.lineOf[to]), width)
-        : h('text.remark', {x: view.left + metrics.gutter, y: 19}, kind === eventKind.fault && 'Fault: ', shortened(place + trace.textOf(event), 200)),
-      h('text.time', {x: view.left + 12, y: 19}, trace.timeOf(event)));
+        : h(
+            'text.remark',
+            {x: view.left + metrics.gutter, y: 19},
+            kind === eventKind.fault && 'Fault: ',
+            shortened(place + trace.textOf(event), 200),
+          ),
+      h('text.time', {x: view.left + 12, y: 19}, trace.timeOf(event)),
+    );
   });
-  return h('div.sequence',
-    h('div.viewport', {ref, tabIndex: 0, onKeyDown, role: 'group', 'aria-label': 'Sequence diagram. The arrow keys select an event.',
-      onScroll: (/** @type {Event} */ scrolled) => measure(/** @type {Element} */ (scrolled.currentTarget))},
-    h('div', {style: {height: `${height}px`, width: `${width}px`}},
-      h('svg', {width, height: Math.min(view.height, height)},
-        h('path.lifelines', {d: lifelines.lines.map((_, line) => `M${Math.round(xOf(line)) + 0.5} 0V${view.height}`).join('')}),
-        h('g', rows),
-        h('rect.heads', {width, height: metrics.head}),
-        h('g', lifelineHeads(lifelines, xOf, spacing))))),
-    faultMarks(trace, events));
+  return h(
+    'div.sequence',
+    h(
+      'div.viewport',
+      {
+        ref,
+        tabIndex: 0,
+        onKeyDown,
+        role: 'group',
+        'aria-label': 'Sequence diagram. The arrow keys select an event.',
+        onScroll: (/** @type {Event} */ scrolled) => measure(/** @type {Element} */ (scrolled.currentTarget)),
+      },
+      h(
+        'div',
+        {style: {height: `${height}px`, width: `${width}px`}},
+        h(
+          'svg',
+          {width, height: Math.min(view.height, height)},
+          h('path.lifelines', {
+            d: lifelines.lines.map((_, line) => `M${Math.round(xOf(line)) + 0.5} 0V${view.height}`).join(''),
+          }),
+          h('g', rows),
+          h('rect.heads', {width, height: metrics.head}),
+          h('g', lifelineHeads(lifelines, xOf, spacing)),
+        ),
+      ),
+    ),
+    faultMarks(trace, events),
+  );
 }

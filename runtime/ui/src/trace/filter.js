@@ -20,7 +20,9 @@ export const lifelineOptions = ['a line for each endpoint', 'a line for each nod
 export function filteredEvents(trace, filter) {
   const sought = filter.text.trim().toLowerCase();
   const {parties, types, texts} = trace.resource;
-  const [inParty, inType, inText] = [parties, types, texts].map((list) => list.map((text) => sought === '' || text.toLowerCase().includes(sought)));
+  const [inParty, inType, inText] = [parties, types, texts].map((list) =>
+    list.map((text) => sought === '' || text.toLowerCase().includes(sought)),
+  );
   const hidesParty = trace.parties.map((party) => filter.hiddenNodes.has(party.node));
   const hidesType = types.map((type) => filter.hiddenTypes.has(type));
   const events = new Uint32Array(trace.resource.count);
@@ -30,7 +32,11 @@ export function filteredEvents(trace, filter) {
     const sender = trace.sender[event];
     const receiver = trace.receiver[event];
     const type = trace.type[event];
-    const isHidden = hidesParty[sender] || hidesParty[receiver] || hidesType[type] || (kind === eventKind.log && !filter.showsLogs);
+    const isHidden =
+      hidesParty[sender] ||
+      hidesParty[receiver] ||
+      hidesType[type] ||
+      (kind === eventKind.log && !filter.showsLogs);
     const isFound = inParty[sender] || inParty[receiver] || inType[type] || inText[trace.text[event]];
     if (kind === eventKind.fault || (isFound && !isHidden)) events[length++] = event;
   }
@@ -60,7 +66,8 @@ export function lifelinesOf(trace, events, isByNode) {
   for (const [node, parties] of nodes) {
     const own = isByNode ? 0 : mostPerNode;
     parties.forEach((party, at) => {
-      if (at <= own) lines.push({node, name: at < own ? trace.parties[party].name : isByNode ? '' : 'the others'});
+      if (at <= own)
+        lines.push({node, name: at < own ? trace.parties[party].name : isByNode ? '' : 'the others'});
       lineOf[party] = lines.length - 1;
     });
   }

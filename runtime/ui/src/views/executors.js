@@ -10,7 +10,8 @@ import {volumeTiles, workColumns} from '../parts/work.js';
  * @param {Pair} log
  */
 function logEntry({key, value}) {
-  if (/^https?:\/\//i.test(value)) return h('a.log', {href: value, target: '_blank', rel: 'noreferrer noopener'}, key);
+  if (/^https?:\/\//i.test(value))
+    return h('a.log', {href: value, target: '_blank', rel: 'noreferrer noopener'}, key);
   return h('details.log', h('summary', key), h('code', value));
 }
 
@@ -18,9 +19,16 @@ export function executorsView() {
   const executors = use('executors');
   if (!executors) return absent(executors);
   const alive = executors.filter((executor) => executor.end === null && executor.cores > 0);
-  const [search, rows] = searched('executors', executors, (executor) => `${executor.id} ${executor.host} ${executor.reason}`);
+  const [search, rows] = searched(
+    'executors',
+    executors,
+    (executor) => `${executor.id} ${executor.host} ${executor.reason}`,
+  );
   /** @param {Executor} executor */
-  const status = (executor) => [badge(executor.end === null ? 'alive' : 'removed'), h('div.muted.small.reason', {title: executor.reason}, shortened(executor.reason, 100))];
+  const status = (executor) => [
+    badge(executor.end === null ? 'alive' : 'removed'),
+    h('div.muted.small.reason', {title: executor.reason}, shortened(executor.reason, 100)),
+  ];
   return [
     pageTitle('Executors'),
     tiles([
@@ -31,16 +39,30 @@ export function executorsView() {
       ['Task time', duration(sum(executors, (executor) => executor.taskTime))],
       ...volumeTiles(executors),
     ]),
-    card('All executors', table('executors', rows, [
-      {title: 'Executor', value: (executor) => executor.id},
-      {title: 'Host', value: (executor) => executor.host},
-      {title: 'Status', value: (executor) => executor.end ?? 0, cell: status},
-      amounts('Cores', (executor) => executor.cores),
-      amounts('Memory', (executor) => executor.memory, bytes),
-      amounts('Cached', (executor) => executor.cachedMemory + executor.cachedDisk, bytes, true),
-      amounts('Up for', lasted, duration),
-      ...workColumns(),
-      {title: 'Logs', value: (executor) => executor.logs.length, cell: (executor) => executor.logs.map(logEntry), isOptional: true},
-    ], {key: (executor) => executor.id}), search),
+    card(
+      'All executors',
+      table(
+        'executors',
+        rows,
+        [
+          {title: 'Executor', value: (executor) => executor.id},
+          {title: 'Host', value: (executor) => executor.host},
+          {title: 'Status', value: (executor) => executor.end ?? 0, cell: status},
+          amounts('Cores', (executor) => executor.cores),
+          amounts('Memory', (executor) => executor.memory, bytes),
+          amounts('Cached', (executor) => executor.cachedMemory + executor.cachedDisk, bytes, true),
+          amounts('Up for', lasted, duration),
+          ...workColumns(),
+          {
+            title: 'Logs',
+            value: (executor) => executor.logs.length,
+            cell: (executor) => executor.logs.map(logEntry),
+            isOptional: true,
+          },
+        ],
+        {key: (executor) => executor.id},
+      ),
+      search,
+    ),
   ];
 }

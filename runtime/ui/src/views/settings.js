@@ -10,14 +10,27 @@ import {absent, card, pageTitle, searched} from '../parts/widgets.js';
  */
 function pairCard(title, id, pairs) {
   const [search, rows] = searched(id, pairs, (pair) => `${pair.key} ${pair.value}`);
-  return card(title, table(id, rows, [
-    {title: 'Key', value: (pair) => pair.key, style: 'key', cell: (pair) => h('code', pair.key)},
-    {title: 'Value', value: (pair) => pair.value, cell: (pair) => h('pre', pair.value)},
-  ], {key: (pair) => pair.key, pageSize: 200}), search);
+  return card(
+    title,
+    table(
+      id,
+      rows,
+      [
+        {title: 'Key', value: (pair) => pair.key, style: 'key', cell: (pair) => h('code', pair.key)},
+        {title: 'Value', value: (pair) => pair.value, cell: (pair) => h('pre', pair.value)},
+      ],
+      {key: (pair) => pair.key, pageSize: 200},
+    ),
+    search,
+  );
 }
 
 export function settingsView() {
   const environment = use('settings');
   if (!environment) return absent(environment);
-  return [pageTitle('Settings', null, 'Secrets are redacted.'), pairCard('Application', 'settings', environment.settings), pairCard('System', 'system', environment.system)];
+  return [
+    pageTitle('Settings', null, 'Secrets are redacted.'),
+    pairCard('Application', 'settings', environment.settings),
+    pairCard('System', 'system', environment.system),
+  ];
 }

@@ -10,16 +10,25 @@ import {absent, card, pageTitle, percent, tiles} from '../parts/widgets.js';
  */
 function rddTable(id, rdds) {
   /** @param {CachedRdd} rdd */
-  const share = (rdd) => h('div.progress',
-    h('div.track', h('i.good', {style: {width: percent(rdd.cached / rdd.partitions)}})), `${count(rdd.cached)}/${count(rdd.partitions)}`);
-  return table(id, rdds, [
-    {title: 'RDD', value: (rdd) => rdd.id},
-    {title: 'Name', value: (rdd) => rdd.name, style: 'wide'},
-    {title: 'Level', value: (rdd) => rdd.level, style: 'tight'},
-    {title: 'Partitions', value: (rdd) => rdd.cached, cell: share},
-    amounts('In memory', (rdd) => rdd.memory, bytes),
-    amounts('On disk', (rdd) => rdd.disk, bytes),
-  ], {empty: 'Nothing is cached.'});
+  const share = (rdd) =>
+    h(
+      'div.progress',
+      h('div.track', h('i.good', {style: {width: percent(rdd.cached / rdd.partitions)}})),
+      `${count(rdd.cached)}/${count(rdd.partitions)}`,
+    );
+  return table(
+    id,
+    rdds,
+    [
+      {title: 'RDD', value: (rdd) => rdd.id},
+      {title: 'Name', value: (rdd) => rdd.name, style: 'wide'},
+      {title: 'Level', value: (rdd) => rdd.level, style: 'tight'},
+      {title: 'Partitions', value: (rdd) => rdd.cached, cell: share},
+      amounts('In memory', (rdd) => rdd.memory, bytes),
+      amounts('On disk', (rdd) => rdd.disk, bytes),
+    ],
+    {empty: 'Nothing is cached.'},
+  );
 }
 
 export function storageView() {
@@ -35,14 +44,19 @@ export function storageView() {
       ['On disk', bytes(sum(held, (rdd) => rdd.disk))],
     ]),
     card('Cached RDDs', rddTable('rdds', held)),
-    places.length > 0 && card('By executor', table('blocks', places, [
-      {title: 'RDD', value: (place) => place.rdd.id},
-      {title: 'Name', value: (place) => place.rdd.name, style: 'wide'},
-      {title: 'Executor', value: (place) => place.executor},
-      amounts('Partitions', (place) => place.partitions),
-      amounts('In memory', (place) => place.memory, bytes),
-      amounts('On disk', (place) => place.disk, bytes),
-    ])),
-    released.length > 0 && card('Released', rddTable('released', released), h('span.muted', 'as they last were')),
+    places.length > 0 &&
+      card(
+        'By executor',
+        table('blocks', places, [
+          {title: 'RDD', value: (place) => place.rdd.id},
+          {title: 'Name', value: (place) => place.rdd.name, style: 'wide'},
+          {title: 'Executor', value: (place) => place.executor},
+          amounts('Partitions', (place) => place.partitions),
+          amounts('In memory', (place) => place.memory, bytes),
+          amounts('On disk', (place) => place.disk, bytes),
+        ]),
+      ),
+    released.length > 0 &&
+      card('Released', rddTable('released', released), h('span.muted', 'as they last were')),
   ];
 }
