@@ -36,7 +36,7 @@ class ApplicationFiles {
   using Fetch = std::function<void(const std::string& name, const std::string& path)>;
 
   struct Options {
-    std::string directory;         ///< The one that the processes of this host share.
+    std::string directory;         ///< The stem of the HostDirectory.
     std::string bundle;            ///< What this holds is used in place. May be empty.
     Fetch fetch;                   ///< If empty, files are read from their sources.
     bool links_here = false;       ///< Link each into the working directory.

@@ -11,6 +11,7 @@
 #include <cerrno>
 
 #include "config/values.hpp"
+#include "deploy/addresses.hpp"
 
 // Each user holds a shared lock on the directory, and whoever writes holds a sole one on its entries. The
 // kernel frees the locks of a process that dies.
@@ -33,8 +34,10 @@ Descriptor open_locked(const std::string& directory, int kind) {
 
 }  // namespace
 
-HostDirectory::HostDirectory(std::shared_ptr<FileSystem> files, std::string path)
-    : files_(std::move(files)), path_(std::move(path)) {
+// Hosts may share a disk, but not their locks on it, so the name has the host's.
+HostDirectory::HostDirectory(std::shared_ptr<FileSystem> files, const std::string& stem)
+    : files_(std::move(files)),
+      path_(this_thread::is_simulated() ? stem : concat(stem, "-", own_host_name())) {
   for (int attempt = 0; !try_to_hold(); ++attempt) {
     if (attempt == 100) throw Error(ErrorKind::io, quote(path_) + " keeps being removed");
   }

@@ -14,8 +14,8 @@ namespace iskra::detail {
 /// removes it. In a simulation each process has a disk, and so a directory, of its own.
 class HostDirectory {
  public:
-  /// Throws Error if it cannot be made, or is another user's.
-  HostDirectory(std::shared_ptr<FileSystem> files, std::string path);
+  /// Its path starts with `stem`. Throws Error if it cannot be made, or is another user's.
+  HostDirectory(std::shared_ptr<FileSystem> files, const std::string& stem);
   HostDirectory(const HostDirectory&) = delete;
   HostDirectory& operator=(const HostDirectory&) = delete;
   ~HostDirectory();
