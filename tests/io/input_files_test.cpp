@@ -45,8 +45,9 @@ TEST_CASE_FIXTURE(Disk, "the local file system appends, reads at an offset, move
   CHECK(reader->read_at(2, bytes) == 4);
   CHECK(bytes.starts_with("etwo"));
   files->rename(root / "a/b/x", root / "a/c");
-  CHECK(files->list(root / "a") ==
-        std::vector<FileStatus>{{root / "a/b", 0, true}, {root / "a/c", 6, false}});
+  through({"touch", "--date=@1700000000.123999", root / "a/b", root / "a/c"}, "");
+  CHECK(files->list(root / "a") == std::vector<FileStatus>{{root / "a/b", 0, true, 1'700'000'000'123},
+                                                           {root / "a/c", 6, false, 1'700'000'000'123}});
   check_fails(ErrorKind::already_exists, {root / "a/c"}, [&] { files->create_directories(root / "a/c/d"); });
   check_fails(ErrorKind::not_found, {root / "none"}, [&] { files->open(root / "none"); });
   CHECK(files->remove(root / "a"));

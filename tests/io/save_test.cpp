@@ -23,7 +23,8 @@ Rdd<std::string> noted_letters(Context& context, const TemporaryDirectory& notes
     files.open_to_append(concat(directory, "/computed"))->append(letter);
     return std::string(letter);
   };
-  return context.text_file(notes.write("letters", "a..\nb.\nc.\nd\n"), 4)
+  if (!context.exists(notes / "letters")) notes.write("letters", "a..\nb.\nc.\nd\n");
+  return context.text_file(notes / "letters", 4)
       .map([](std::string_view line) { return line.substr(0, 1); })
       .map(note, notes.path());
 }
@@ -103,6 +104,16 @@ TEST_CASE("resuming does not mix the parts of different input") {
   check_fails(ErrorKind::job_failed, {"bad line"}, [&] { save("1\n2\n3\n4\n5\n6\nbad\n"); });
   save("1\n2\n3\n4\n5\n6\n");
   CHECK(local.context.text_file(local.root / "out").collect() == Strings{"1", "2", "3", "4", "5", "6"});
+
+  local.context.remove(local.root / "out");
+  check_fails(ErrorKind::job_failed, {"bad line"}, [&] { save("old\nold\nbad\n"); });
+  // A file system's clock is coarse.
+  const auto time_of = [&](const char* name) {
+    return local_file_system()->status(local.root / name).value_or(FileStatus{}).modified_ms;
+  };
+  REQUIRE(eventually([&] { return local.root.write("now", ""), time_of("now") > time_of("in"); }));
+  save("new\nnew\nnew\n");
+  CHECK(local.context.text_file(local.root / "out").collect() == Strings{"new", "new", "new"});
 }
 
 TEST_CASE("a task that fails after writing is retried, and its partition is saved once") {

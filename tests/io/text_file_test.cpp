@@ -15,6 +15,11 @@ struct Place {
   std::variant<int, std::string> code;
 };
 
+TEST_CASE_FIXTURE(LocalContext, "a piped program's lines end as a file's do") {
+  const auto lines = context.text_file(root.write("in", "x"));
+  CHECK(lines.pipe({.argv = {"printf", "a\\rb\\r\\n\\nc\\r"}}).collect() == Strings{"a", "b", "", "c"});
+}
+
 TEST_CASE_FIXTURE(LocalContext, "text_file gives the same lines for any number of partitions") {
   const auto path = root.write("in.txt",
                                "\xEF\xBB\xBF"
@@ -124,7 +129,7 @@ TEST_CASE_FIXTURE(LocalContext, "exists, list and remove") {
   const auto file = root.write("a/_b", "123");
   CHECK(context.exists("file://" + file));
   CHECK_FALSE(context.exists(root / "*"));
-  CHECK(context.list(root / "a") == std::vector<FileStatus>{{file, 3, false}});
+  CHECK(context.list(root / "a") == std::vector{local_file_system()->status(file).value_or(FileStatus{})});
   check_fails(ErrorKind::not_found, {root / "b"}, [&] { context.list(root / "b"); });
   check_fails(ErrorKind::invalid_argument, {"working directory"}, [&] { context.remove(root / "a/.."); });
   CHECK(context.remove(root / "a"));

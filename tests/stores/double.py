@@ -117,7 +117,7 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(answer.body[: fault.get("cut")])
         self.close_connection |= "cut" in fault
 
-    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = serve
+    do_GET = do_HEAD = do_PATCH = do_PUT = do_POST = do_DELETE = serve
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

@@ -16,6 +16,7 @@ namespace {
 constexpr std::uint64_t first_window_bytes = 64 << 10;
 constexpr std::uint64_t largest_window_bytes = 64 << 20;
 constexpr std::uint64_t longest_skip_bytes = 256 << 10;
+constexpr std::uint64_t overrun_bytes = 256 << 10;  // A split's reader finishes its last line.
 constexpr int longest_pause_factor = 25;
 
 void check_task_is_wanted() {
@@ -71,7 +72,8 @@ class RangedFile final : public ReadableFile {
   void open_range(std::uint64_t offset, std::uint64_t wanted) const {
     range_.reset();
     window_ = offset == range_end_ ? std::min(4 * window_, largest_window_bytes) : first_window_bytes;
-    const auto end = std::min(size_, std::max(offset + wanted, expected_end_) + window_);
+    const auto expected = offset < expected_end_ ? expected_end_ + overrun_bytes : 0;
+    const auto end = std::min(size_, std::max(offset + wanted + window_, expected));
     range_ = opener_(offset, end - offset);
     position_ = offset;
     range_end_ = end;

@@ -74,11 +74,23 @@ class BitReader {
 
  private:
   std::uint8_t byte(std::uint64_t at) {
-    if (at - start_ >= buffer_.size()) {
-      buffer_.assign(16 << 10, '\0');
-      file_->read_at(start_ = at, buffer_);
-    }
+    if (at - start_ >= buffer_.size()) load(at);
     return static_cast<std::uint8_t>(buffer_[at - start_]);
+  }
+
+  /// A block is read twice, to find its end and to decode it, so the last bytes stay. Going back in a remote
+  /// file would cost a request.
+  void load(std::uint64_t at) {
+    constexpr std::size_t step_bytes = 64 << 10;
+    constexpr std::size_t kept_bytes = 1 << 20;
+    if (at != start_ + buffer_.size()) {
+      buffer_.clear();
+    } else if (buffer_.size() >= 2 * kept_bytes) {
+      buffer_.erase(0, buffer_.size() - kept_bytes);
+    }
+    start_ = at - buffer_.size();
+    buffer_.append(step_bytes, '\0');
+    file_->read_at(at, std::span(buffer_).last(step_bytes));
   }
 
   std::unique_ptr<ReadableFile> file_;

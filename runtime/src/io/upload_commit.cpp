@@ -49,7 +49,9 @@ class UploadDraft final : public PartDraft {
 
   /// The receipt is for a save that resumes.
   std::string commit() override {
+    if (!is_run_open()) refuse_closed_run();
     files_.write_file(receipt_, upload_->ticket());
+    // The run may have closed meanwhile, and the receipt would bring _temporary back.
     if (!is_run_open()) {
       store_.remove_files({receipt_});
       refuse_closed_run();

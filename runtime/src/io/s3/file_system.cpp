@@ -148,19 +148,18 @@ class S3FileSystem final : public FileSystem, public ObjectStore {
     bool existed = object_at(path).has_value();
     if (existed) remove_object(path);
     if (prefix.size() > max_key_bytes) return existed;
-    // Markers go last, since some servers keep real directories, which must be empty to go.
-    std::vector<std::string> markers;
     bool is_directory = false;
     list_objects(*bucket_, prefix, Depth::all_levels, page_keys_, [&](std::vector<FileStatus> page) {
       std::vector<std::string> paths;
-      for (auto& entry : page) (entry.is_directory ? markers : paths).push_back(std::move(entry.path));
+      for (auto& entry : page) {
+        if (!entry.is_directory) paths.push_back(std::move(entry.path));
+      }
       is_directory |= !page.empty();
       remove_files(paths);
       return true;
     });
-    if (!is_directory) return existed;
-    std::ranges::sort(markers, std::greater{});
-    remove_files(markers);
+    if (!is_directory && !holds_keys(prefix)) return existed;
+    remove_empty_directories(prefix);
     try {
       discard(uploads(path));
     } catch (const Error& error) {
@@ -172,6 +171,9 @@ class S3FileSystem final : public FileSystem, public ObjectStore {
   void sync_directory(const std::string&) override {}
 
   std::unique_ptr<UploadFile> begin_upload(const std::string& path) override {
+    if (!fits_xml(path)) {
+      throw Error(ErrorKind::invalid_argument, concat("cannot save to ", one_line(path), ": S3 cannot list the uploads of a key with a control character"));
+    }
     return begin_multipart(bucket_, object_key(path));
   }
 
@@ -180,6 +182,7 @@ class S3FileSystem final : public FileSystem, public ObjectStore {
   }
 
   std::vector<Upload> uploads(const std::string& directory) override {
+    if (!fits_xml(directory)) return {};
     return list_uploads(*bucket_, Bucket::prefix_of(directory));
   }
 
@@ -226,6 +229,21 @@ class S3FileSystem final : public FileSystem, public ObjectStore {
       return !found;
     });
     return found;
+  }
+
+  /// Level by level, since some servers keep real directories, which only such a listing shows, and which
+  /// must be empty to go.
+  void remove_empty_directories(const std::string& prefix) {
+    const auto own_path = bucket_->path_of(prefix);
+    std::vector<std::string> below;
+    list_objects(*bucket_, prefix, Depth::one_level, page_keys_, [&](const std::vector<FileStatus>& page) {
+      for (const auto& entry : page) {
+        if (entry.is_directory && entry.path != own_path) below.push_back(Bucket::key_of(entry.path));
+      }
+      return true;
+    });
+    for (const auto& child : below) remove_empty_directories(child);
+    remove_object(own_path);
   }
 
   void remove_object(const std::string& path) {

@@ -78,21 +78,22 @@ void list_objects(Bucket& bucket, const std::string& prefix, Depth depth, std::i
 }
 
 std::vector<Upload> list_uploads(Bucket& bucket, const std::string& prefix) {
+  // Without encoding-type, which SeaweedFS confirms here but does not apply.
   const Call call{"list the unfinished uploads in " + bucket.path_of(prefix),
                   "GET",
                   "",
-                  {{"uploads", ""}, {"encoding-type", "url"}, {"prefix", prefix}}};
+                  {{"uploads", ""}, {"prefix", prefix}}};
   std::vector<Upload> uploads;
   const auto take_page = [&](const XmlElement& page) {
     for (const XmlElement& entry : page.children) {
-      const auto key = listed_key(page, entry.text_of("Key"));
+      const auto key = entry.text_of("Key");
       if (entry.name != "Upload" || !key.starts_with(prefix)) continue;
       uploads.push_back({bucket.path_of(key), std::string(entry.text_of("UploadId"))});
     }
     return true;
   };
   read_pages(bucket, call, "ListMultipartUploadsResult", take_page, [](const XmlElement& page) {
-    return http::Fields{{"key-marker", listed_key(page, page.text_of("NextKeyMarker"))},
+    return http::Fields{{"key-marker", std::string(page.text_of("NextKeyMarker"))},
                         {"upload-id-marker", std::string(page.text_of("NextUploadIdMarker"))}};
   });
   return uploads;

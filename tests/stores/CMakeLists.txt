@@ -1,0 +1,15 @@
+if(NOT ISKRA_WITH_HTTP)
+  return()
+endif()
+iskra_add_suite(stores iskra::iskra)
+target_sources(stores_tests PRIVATE stores.cpp)
+target_include_directories(stores_tests PRIVATE ${PROJECT_SOURCE_DIR}/runtime/src)
+add_dependencies(stores_tests iskra-submit wordcount)
+
+set(on_every_store $<TARGET_FILE:stores_tests> "--test-suite=every store")
+set_tests_properties(stores PROPERTIES ENVIRONMENT "ISKRA_TEST_STORES=local s3")
+add_test(NAME stores_on_hdfs COMMAND ${on_every_store})
+set_tests_properties(stores_on_hdfs PROPERTIES LABELS yarn ENVIRONMENT ISKRA_TEST_STORES=hdfs TIMEOUT 600)
+add_test(NAME stores_on_seaweedfs
+  COMMAND ${PROJECT_SOURCE_DIR}/tests/support/in-namespaces ${CMAKE_CURRENT_SOURCE_DIR}/with-seaweedfs ${on_every_store})
+set_tests_properties(stores_on_seaweedfs PROPERTIES LABELS s3 ENVIRONMENT ISKRA_TEST_STORES=seaweedfs TIMEOUT 600)
