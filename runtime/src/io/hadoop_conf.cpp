@@ -6,7 +6,6 @@
 #include <iskra/base/text.hpp>
 #include <iskra/io/file_system.hpp>
 
-#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <utility>
@@ -162,17 +161,7 @@ bool HadoopConf::get_bool(std::string_view key, bool fallback) const {
               concat("the Hadoop setting ", key, " must be true or false, not ", quote(*text)));
 }
 
-std::vector<std::string> HadoopConf::get_list(std::string_view key) const {
-  std::vector<std::string> items;
-  const std::string text = get(key, "");
-  for (std::size_t start = 0; start < text.size();) {
-    const auto end = std::min(text.find(',', start), text.size());
-    const auto item = trim(std::string_view(text).substr(start, end - start));
-    if (!item.empty()) items.emplace_back(item);
-    start = end + 1;
-  }
-  return items;
-}
+std::vector<std::string> HadoopConf::get_list(std::string_view key) const { return comma_list(get(key, "")); }
 
 std::vector<std::string> HadoopConf::keys(std::string_view prefix) const {
   std::vector<std::string> found;

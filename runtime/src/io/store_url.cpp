@@ -32,15 +32,12 @@ StoreUrl StoreUrl::parse(std::string_view url) {
 
 StoreUrl StoreUrl::normalized() const {
   std::string plain;
-  for (std::size_t start = 0; start < path.size();) {
-    const auto end = std::min(path.find('/', start), path.size());
-    const auto name = std::string_view(path).substr(start, end - start);
+  for (const auto& name : split_list(path, '/', false)) {
     if (name == "..") {
       plain.resize(std::min(plain.rfind('/'), plain.size()));
-    } else if (!name.empty() && name != ".") {
+    } else if (name != ".") {
       plain += concat("/", name);
     }
-    start = end + 1;
   }
   return {scheme, authority, plain.empty() ? "/" : plain};
 }

@@ -172,7 +172,9 @@ class S3FileSystem final : public FileSystem, public ObjectStore {
 
   std::unique_ptr<UploadFile> begin_upload(const std::string& path) override {
     if (!fits_xml(path)) {
-      throw Error(ErrorKind::invalid_argument, concat("cannot save to ", one_line(path), ": S3 cannot list the uploads of a key with a control character"));
+      throw Error(ErrorKind::invalid_argument,
+                  concat("cannot save to ", one_line(path),
+                         ": S3 cannot list the uploads of a key with a control character"));
     }
     return begin_multipart(bucket_, object_key(path));
   }

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "config/values.hpp"
 #include "io/s3/answers.hpp"
 #include "io/s3/limits.hpp"
 #include "io/s3/listing.hpp"
@@ -31,14 +32,9 @@ struct Ticket {
   }
 
   static Ticket parse(std::string_view text) {
-    const auto next = [&text] {
-      const std::string field(text.substr(0, text.find('\t')));
-      text.remove_prefix(std::min(text.size(), field.size() + 1));
-      return field;
-    };
-    Ticket ticket{next(), next()};
-    while (!text.empty()) ticket.etags.push_back(next());
-    return ticket;
+    const auto fields = split_list(text, '\t', false);
+    if (fields.size() < 3) throw Error(ErrorKind::corrupt, "the record of an upload is damaged");
+    return {fields[0], fields[1], {fields.begin() + 2, fields.end()}};
   }
 };
 
