@@ -15,7 +15,7 @@ class ScratchDirectory {
   explicit ScratchDirectory(const iskra::Application& application) : files_(application.driver()->files()) {
     const iskra::Conf& conf = application.conf();
     const std::string parent =
-        files_.absolute(conf.find("spark.checkpoint.dir").value_or(std::filesystem::temp_directory_path()));
+        files_.resolve(conf.find("spark.checkpoint.dir").value_or(std::filesystem::temp_directory_path()));
     files_.create_directories(parent);
     path_ = iskra::join_path(parent, "iskra-example-" + conf.get("spark.app.id"));
     if (!files_.create_private_directory(path_)) throw std::runtime_error(path_ + " exists already");

@@ -155,7 +155,8 @@ class S3:
         for key, found in self.objects.items():
             name, slash, _ = key[len(prefix) :].partition(query.get("delimiter", "\0"))
             if key.startswith(prefix) and slash:
-                entries[prefix + name + slash] = element("CommonPrefixes", Prefix=quote_plus(prefix + name + slash, "/"))
+                common = prefix + name + slash
+                entries[common] = element("CommonPrefixes", Prefix=quote_plus(common, "/"))
             elif key.startswith(prefix):
                 facts = {"Size": len(found.content), "ETag": found.etag, "LastModified": iso_time(found.time)}
                 entries[key] = element("Contents", Key=quote_plus(key, "/"), **facts)
@@ -169,7 +170,9 @@ class S3:
         pairs = ((upload.key, name) for name, upload in self.uploads.items())
         rest = sorted(pair for pair in pairs if pair > after and pair[0].startswith(query["prefix"]))
         page = rest[:3]
-        more = {"IsTruncated": "true", "NextKeyMarker": page[-1][0], "NextUploadIdMarker": page[-1][1]} if rest[3:] else {}
+        more = {}
+        if page != rest:
+            more = {"IsTruncated": "true", "NextKeyMarker": page[-1][0], "NextUploadIdMarker": page[-1][1]}
         entries = (element("Upload", Key=key, UploadId=name) for key, name in page)
         return document(element("ListMultipartUploadsResult", *entries, **more))
 
@@ -231,7 +234,8 @@ class S3:
                 raise refusal(400, "InvalidArgument")
             upload.parts[number] = Object(request.body, {})
             return Answer(200, headers={"ETag": upload.parts[number].etag})
-        named = [(int(part.findtext("PartNumber", "")), part.findtext("ETag")) for part in ElementTree.fromstring(request.body)]
+        listed = ElementTree.fromstring(request.body)
+        named = [(int(part.findtext("PartNumber", "")), part.findtext("ETag")) for part in listed]
         if not named or named != [(number, part.etag) for number, part in sorted(upload.parts.items())]:
             raise refusal(400, "InvalidPart")
         contents = [upload.parts[number].content for number, _ in named]
