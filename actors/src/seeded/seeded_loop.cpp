@@ -50,6 +50,10 @@ void SeededLoop::explain_waits(UniqueFunction<void(std::vector<std::string>&)> e
 
 std::exception_ptr SeededLoop::first_stuck_wait() const noexcept { return world_->first_stuck_wait; }
 
+void SeededLoop::before_each_step(UniqueFunction<void(std::string_view)> observer) {
+  world_->before_step = std::move(observer);
+}
+
 void SeededLoop::after_each_step(UniqueFunction<void()> function) {
   world_->after_step = std::move(function);
 }

@@ -36,6 +36,7 @@ void World::open() {
 }
 
 void World::close() noexcept {
+  before_step = nullptr;
   after_step = nullptr;
   explain = nullptr;
   log_threshold = LogLevel::off;
@@ -87,6 +88,10 @@ bool World::step(Instant deadline) {
   std::optional<Runnable> chosen = choose(deadline);
   if (!chosen) return false;
   ++steps_;
+  if (before_step) {
+    const VirtualNode* node = node_of(*chosen);
+    before_step(node ? std::string_view(node->name()) : std::string_view());
+  }
   if (chosen->fiber) {
     resume(chosen->fiber);
   } else {

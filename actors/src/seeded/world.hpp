@@ -100,6 +100,7 @@ class World final : public Simulator, public std::enable_shared_from_this<World>
   LogLevel log_level() const noexcept override { return log_threshold; }
   void log(LogLevel level, std::string_view line) override;
 
+  UniqueFunction<void(std::string_view)> before_step;
   UniqueFunction<void()> after_step;
   UniqueFunction<void(std::vector<std::string>&)> explain;
   std::exception_ptr first_stuck_wait;

@@ -99,7 +99,7 @@ void ThreadedLoop::shut_down() {
   if (thread_state.loop != this) thread_->join();
 }
 
-void ThreadedLoop::announce(std::unique_lock<std::mutex> lock) {
+void ThreadedLoop::announce(std::unique_lock<BriefMutex> lock) {
   has_news_.store(true, std::memory_order_relaxed);
   const std::shared_ptr<Poller> sleeper = std::move(sleeping_in_);
   lock.unlock();

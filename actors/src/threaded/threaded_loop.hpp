@@ -1,5 +1,7 @@
 #pragma once
 
+#include <iskra/base/brief_mutex.hpp>
+
 #include <atomic>
 #include <deque>
 #include <memory>
@@ -35,7 +37,7 @@ class ThreadedLoop final : public LoopCore {
   bool poll();
   void idle();
   void finish();
-  void announce(std::unique_lock<std::mutex> lock);
+  void announce(std::unique_lock<BriefMutex> lock);
 
   // The loop's thread only.
   std::deque<CellRef> ready_;
@@ -44,7 +46,7 @@ class ThreadedLoop final : public LoopCore {
   bool running_ = true;
 
   // News from other threads.
-  std::mutex mutex_;
+  BriefMutex mutex_;
   std::vector<CellRef> arrived_;
   std::shared_ptr<Poller> next_poller_;
   std::shared_ptr<Poller> sleeping_in_;

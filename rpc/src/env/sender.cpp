@@ -151,8 +151,13 @@ class Dispatch {
       origin = std::make_shared<Origin>(Origin{nullptr, std::string(sender_.name)});
     const auto heap_size = message.type().heap_size;
     const std::size_t cost = message_overhead_bytes + (heap_size ? heap_size(message.get()) : 0);
-    return sender_.mailbox->push(
-        message, {.origin = std::move(origin), .sender = sender_.key, .ask = ask, .cost = cost}, charge);
+    return sender_.mailbox->push(message,
+                                 {.origin = std::move(origin),
+                                  .sender = sender_.key,
+                                  .ask = ask,
+                                  .cost = cost,
+                                  .is_from_thread = !this_thread::is_in_handler()},
+                                 charge);
   }
 
   Admission push_remote(AnyMessage& message, std::uint64_t ask, Charge charge) {

@@ -19,6 +19,8 @@ namespace {
 constexpr unsigned messages_per_turn = 64;
 constexpr Duration time_per_turn = std::chrono::milliseconds(1);
 
+constexpr Duration stream_interval = std::chrono::microseconds(5);
+
 // A coroutine that awaits its sends overdraws by one message at a time. Its endpoint goes on taking messages
 // meanwhile, or two that flood each other would both stand still.
 constexpr std::size_t overdraft_without_stall = 8;
@@ -31,9 +33,20 @@ struct Inbox::Turn {
   boost::container::small_vector<Refund, messages_per_turn> refunds;
 };
 
+// Taking each message of another thread's stream as it comes would have the two fight over the mailbox's
+// lock.
+void Inbox::take_letters() {
+  if (!letters_.empty()) return mailbox_->take(letters_, calls_);
+  while (next_take_ != Instant{} && now() < next_take_) continue;
+  mailbox_->take(letters_, calls_);
+  const bool is_stream = !is_simulated_ && mailbox_->lane() == Lane::user && !letters_.empty() &&
+                         letters_.back().postmark.is_from_thread && letters_.back().postmark.ask == 0;
+  next_take_ = is_stream ? now() + stream_interval : Instant{};
+}
+
 void Inbox::receive(Process) {
   const SendingAs sending(sender_);
-  mailbox_->take(letters_, calls_);
+  take_letters();
   for (const Call& call : calls_) run(call);
   clear_and_trim(calls_);
 

@@ -93,6 +93,7 @@ class Inbox final : public Actor, private InboxControl {
   }
   void fail(const std::exception_ptr& error);
 
+  void take_letters();
   void use_grace(std::size_t cost) noexcept;
   void handle_next(Turn& turn);
   void handle_encoded(Letter& letter, Turn& turn);
@@ -111,6 +112,7 @@ class Inbox final : public Actor, private InboxControl {
   std::vector<Letter> letters_;
   std::vector<Call> calls_;
   std::size_t next_letter_ = 0;
+  Instant next_take_{};                                    // Set while a thread streams to it.
   const std::shared_ptr<const Origin>* origin_ = nullptr;  // Of the message that is being handled.
   CoroutineFrame* newest_coroutine_ = nullptr;
   std::uint32_t coroutines_ = 0;

@@ -31,7 +31,7 @@ void Poster::operator()(UniqueFunction<void()> function) const {
   mailbox->call_first({std::move(function), generation});
 }
 
-void Mailbox::wake_inbox(std::unique_lock<std::mutex>& lock) {
+void Mailbox::wake_inbox(std::unique_lock<BriefMutex>& lock) {
   if (std::exchange(state_, State::running) == State::running) return;
   lock.unlock();
   inbox_.send(Inbox::Process{});

@@ -3,6 +3,7 @@
 #include "env/credit_ledger.hpp"
 
 #include <iskra/actors/actor.hpp>
+#include <iskra/base/brief_mutex.hpp>
 #include <iskra/rpc/handlers.hpp>
 
 #include <atomic>
@@ -44,9 +45,10 @@ struct Postmark {
   std::uint64_t sender = 0;
   std::uint64_t ask = 0;
   std::size_t cost = 0;
-  std::uint32_t count = 1;  ///< How many messages an EncodedRun has left.
-  bool is_charged = false;  ///< Whether its sender is owed the cost back.
-  bool is_seen = false;     ///< Whether the tap has had its say.
+  std::uint32_t count = 1;      ///< How many messages an EncodedRun has left.
+  bool is_charged = false;      ///< Whether its sender is owed the cost back.
+  bool is_from_thread = false;  ///< Whether a thread of this process sent it, and no handler.
+  bool is_seen = false;         ///< Whether the tap has had its say.
 };
 
 struct Letter {
@@ -122,7 +124,7 @@ class Mailbox {
  private:
   enum class State : std::uint8_t { running, stalled, resting };
 
-  void wake_inbox(std::unique_lock<std::mutex>& lock);
+  void wake_inbox(std::unique_lock<BriefMutex>& lock);
   bool is_metered() const noexcept;
   void update_meter() noexcept;
 
@@ -138,7 +140,7 @@ class Mailbox {
   ActorRef<Inbox> inbox_;
   const RpcEndpoint* endpoint_ = nullptr;
 
-  std::mutex mutex_;
+  BriefMutex mutex_;
   std::vector<Letter> letters_;
   std::vector<Call> calls_;
   std::size_t queued_bytes_ = 0;

@@ -8,9 +8,9 @@
 #include <iskra/actors/actor.hpp>
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
+#include <unordered_map>
 
 namespace iskra::detail {
 
@@ -82,7 +82,7 @@ class Dispatcher final : public Actor {
 
   Sender caller_;
   const Hello hello_;
-  std::map<std::uint64_t, Session> sessions_;
+  std::unordered_map<std::uint64_t, Session> sessions_;
   std::shared_ptr<void> closing_;
   bool is_closing_ = false;
 };

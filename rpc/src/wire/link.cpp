@@ -57,7 +57,7 @@ char* Link::reserve(std::size_t size) {
   return chunks_.back().bytes.get() + chunks_.back().size;
 }
 
-void Link::commit(const char* end, std::unique_lock<std::mutex>& lock) {
+void Link::commit(const char* end, std::unique_lock<BriefMutex>& lock) {
   Chunk& chunk = chunks_.back();
   const auto size = static_cast<std::size_t>(end - chunk.bytes.get());
   queued_bytes_ += size - std::exchange(chunk.size, size);
@@ -67,7 +67,7 @@ void Link::commit(const char* end, std::unique_lock<std::mutex>& lock) {
 }
 
 template <class Body>
-void Link::append_frame(FrameKind kind, const Body& body, std::unique_lock<std::mutex>& lock) {
+void Link::append_frame(FrameKind kind, const Body& body, std::unique_lock<BriefMutex>& lock) {
   char* frame = reserve(frame_header_bytes + encoded_size(body));
   const char* end = encode_to(frame + frame_header_bytes, body);
   write_header(frame, end, kind);

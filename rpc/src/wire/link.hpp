@@ -5,6 +5,7 @@
 #include "wire/frames.hpp"
 
 #include <iskra/actors/actor.hpp>
+#include <iskra/base/brief_mutex.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -94,10 +95,10 @@ class Link {
 
   /// Room at the end of the queue. `commit` makes it a part of the queue, up to `end`.
   char* reserve(std::size_t size);
-  void commit(const char* end, std::unique_lock<std::mutex>& lock);
+  void commit(const char* end, std::unique_lock<BriefMutex>& lock);
 
   template <class Body>
-  void append_frame(FrameKind kind, const Body& body, std::unique_lock<std::mutex>& lock);
+  void append_frame(FrameKind kind, const Body& body, std::unique_lock<BriefMutex>& lock);
 
   const std::uint64_t id_;
   const Lane lane_;
@@ -108,7 +109,7 @@ class Link {
   std::atomic<bool> closed_{false};
   std::atomic<bool> distrusted_{false};
 
-  mutable std::mutex mutex_;
+  mutable BriefMutex mutex_;
   ActorRef<Outbox> outbox_;
   bool outbox_rests_ = false;
   std::vector<Chunk> chunks_;

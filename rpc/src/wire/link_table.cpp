@@ -112,9 +112,9 @@ void LinkTable::disconnect(PeerId peer) {
   if (const auto found = peers_.find(peer); found != peers_.end()) {
     for (const auto& link : found->second.links) link->abort(failure);
   }
-  for (auto route = routes_.lower_bound({peer, Lane::control});
-       route != routes_.end() && route->first.first == peer; ++route) {
-    route->second->abort(failure);
+  for (std::size_t lane = 0; lane < lane_count; ++lane) {
+    const auto route = routes_.find({peer, static_cast<Lane>(lane)});
+    if (route != routes_.end()) route->second->abort(failure);
   }
 }
 

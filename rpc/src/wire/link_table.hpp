@@ -6,6 +6,8 @@
 
 #include <iskra/actors/actor.hpp>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <array>
 #include <cstdint>
 #include <map>
@@ -86,7 +88,7 @@ class LinkTable {
   std::uint64_t last_link_ = 0;
   std::uint64_t last_generation_ = 0;
   std::array<ActorRef<Dispatcher>, lane_count> dispatchers_;
-  std::map<Route, std::shared_ptr<Link>> routes_;
+  boost::unordered_flat_map<Route, std::shared_ptr<Link>> routes_;
   std::multimap<std::uint64_t, Route> routes_by_link_;
   std::map<PeerId, Peer> peers_;
   std::map<PeerId, KnownAddress> addresses_;

@@ -6,6 +6,7 @@
 #include <iskra/storage/block_manager.hpp>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "config/cluster_settings.hpp"
 
@@ -149,12 +150,14 @@ void SimulatedApplication::start_allowed() {
 
 int SimulatedApplication::least_used_host() {
   const SimulationOptions& options = cluster_.options();
-  std::vector<std::ptrdiff_t> executors;
+  std::unordered_map<std::string_view, int> by_host;
+  for (const Member& member : cluster_.members()) {
+    if (member.role == Member::Role::executor && member.is_running()) ++by_host[member.address.host];
+  }
+  std::vector<int> executors;
   for (int host = 0; host < (options.hosts > 0 ? options.hosts : std::max(options.executors, 1)); ++host) {
-    executors.push_back(
-        std::ranges::count_if(cluster_.members(), [name = concat("host-", host)](const Member& member) {
-          return member.role == Member::Role::executor && member.is_running() && member.address.host == name;
-        }));
+    const auto found = by_host.find(concat("host-", host));
+    executors.push_back(found == by_host.end() ? 0 : found->second);
   }
   return static_cast<int>(std::ranges::min_element(executors) - executors.begin());
 }

@@ -37,7 +37,10 @@ void stay_alive() {
 Cluster::Cluster(SimulationOptions options, MessageTap& tap)
     : options_(validated(std::move(options))),
       tap_(tap),
-      loop_({.seed = options_.seed, .task_time = options_.task_time, .patience = options_.patience}),
+      loop_({.seed = options_.seed,
+             .task_time = options_.task_time,
+             .patience = options_.patience,
+             .step_limit = options_.step_limit}),
       network_(loop_, Random(options_.seed, 1)()) {
   loop_.capture_log(options_.log_level, [this](LogLevel, std::string_view line) {
     const SeededNode* node = loop_.current_node();

@@ -89,7 +89,7 @@ class Cluster {
  private:
   SimulationOptions options_;
   MessageTap& tap_;
-  std::shared_ptr<TraceLog> trace_ = std::make_shared<TraceLog>();
+  std::shared_ptr<TraceLog> trace_ = std::make_shared<TraceLog>(options_.trace_limit);
   std::shared_ptr<Inode> shared_files_ = SimulatedFiles::new_directory();
   SimulatedPrograms programs_;
   std::exception_ptr failure_;

@@ -310,6 +310,10 @@ void Simulation::add_invariant(std::string name, Condition holds) {
   parts_->invariants.emplace_back(std::move(name), std::move(holds));
 }
 
+void Simulation::before_each_step(std::function<void(std::string_view)> observer) {
+  parts_->cluster.loop().before_each_step(std::move(observer));
+}
+
 void Simulation::run_for(Duration span) { parts_->cluster.loop().run_for(span); }
 
 void Simulation::run_until(const Condition& condition, std::string_view what, Duration within) {

@@ -7,7 +7,6 @@
 namespace iskra::detail {
 namespace {
 
-constexpr std::size_t most_events = 4'000'000;
 constexpr std::size_t largest_content_bytes = std::size_t{64} << 10;
 constexpr std::size_t all_content_bytes = std::size_t{256} << 20;
 
@@ -26,7 +25,7 @@ std::uint32_t TraceLog::intern(std::string_view name) {
   if (const auto known = numbers_.find(name); known != numbers_.end()) return known->second;
   const auto number = static_cast<std::uint32_t>(names_.size());
   names_.push_back({std::string(name), hash_text(name)});
-  numbers_.emplace(name, number);
+  numbers_.emplace(names_.back().text, number);
   return number;
 }
 
@@ -39,7 +38,10 @@ std::uint64_t TraceLog::hash_of(const MessageType& type) {
 void TraceLog::take_content(Record& record, std::size_t start) {
   const std::size_t size = contents_.size() - start;
   mix(record.hash, hash_text(std::string_view(contents_).substr(start)));
-  if (size > largest_content_bytes || contents_.size() > all_content_bytes) return contents_.resize(start);
+  // A held message is read through its record, also after the trace has stopped growing.
+  const bool is_needed = records_.size() < most_events_ || record.fate == TraceEvent::Fate::held;
+  if (!is_needed || size > largest_content_bytes || contents_.size() > all_content_bytes)
+    return contents_.resize(start);
   record.content_offset = static_cast<std::uint32_t>(start);
   record.content_bytes = static_cast<std::uint32_t>(size);
 }
@@ -52,7 +54,7 @@ void TraceLog::add(Record record) {
   mix(record.hash, static_cast<std::uint64_t>(record.time.count()));
   mix(record.hash, static_cast<std::uint64_t>(record.kind) << 8 | static_cast<std::uint64_t>(record.fate));
   if (record.kind != TraceEvent::Kind::log) mix(hash_, record.hash);
-  if (records_.size() < most_events) return records_.push_back(record);
+  if (records_.size() < most_events_) return records_.push_back(record);
   ++unkept_events_;
 }
 

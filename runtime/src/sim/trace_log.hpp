@@ -3,10 +3,11 @@
 #include <iskra/sim/trace.hpp>
 
 #include <cstdint>
-#include <functional>
+#include <deque>
 #include <map>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace iskra::detail {
@@ -27,6 +28,8 @@ class TraceLog {
     TraceEvent::Kind kind = TraceEvent::Kind::note;
     TraceEvent::Fate fate = TraceEvent::Fate::delivered;
   };
+
+  explicit TraceLog(std::size_t most_events) : most_events_(most_events) {}
 
   Record add_message(Duration time, const TappedMessage& message, TraceEvent::Fate fate);
   /// Records what became of a held message.
@@ -52,10 +55,11 @@ class TraceLog {
   void take_content(Record& record, std::size_t start);
   void add(Record record);
 
+  std::size_t most_events_;
   std::vector<Record> records_;
   std::string contents_;
-  std::vector<Name> names_{1};
-  std::map<std::string, std::uint32_t, std::less<>> numbers_{{"", 0}};
+  std::deque<Name> names_{1};  // A deque, since `numbers_` has views of them.
+  std::unordered_map<std::string_view, std::uint32_t> numbers_{{"", 0}};
   std::map<const MessageType*, std::uint64_t> type_hashes_;
   std::uint64_t hash_ = 0;
   std::uint64_t unkept_events_ = 0;

@@ -15,6 +15,12 @@ JobProgress::JobProgress(const std::vector<int>& partitions) {
 }
 
 std::size_t JobProgress::first_slot(int partition) const {
+  // Most jobs have each partition once, and a search of a million misses the cache at every step.
+  const auto own = static_cast<std::size_t>(partition);
+  if (own < slots_.size() && slots_[own].partition == partition &&
+      (own == 0 || slots_[own - 1].partition != partition)) {
+    return own;
+  }
   return static_cast<std::size_t>(std::ranges::lower_bound(slots_, partition, {}, &Slot::partition) -
                                   slots_.begin());
 }

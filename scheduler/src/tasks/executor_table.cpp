@@ -20,17 +20,19 @@ Executor& ExecutorTable::add(RegisterExecutor registration, Instant now) {
   executor.endpoint = registration.endpoint;
   executor.cores = executor.free_cores = registration.cores;
   executor.last_heartbeat = executor.idle_since = now;
+  by_name_[executor.name()] = &executor;
   return executor;
 }
 
 void ExecutorTable::erase(Executor& executor) {
   set_state(executor, Executor::State::disconnected, false);
+  by_name_.erase(executor.name());
   executors_.erase(executors_.find(executor.name()));
 }
 
 Executor* ExecutorTable::find(const std::string& name) {
-  const auto entry = executors_.find(name);
-  return entry == executors_.end() ? nullptr : &entry->second;
+  const auto entry = by_name_.find(name);
+  return entry == by_name_.end() ? nullptr : entry->second;
 }
 
 void ExecutorTable::set_state(Executor& executor, Executor::State state, bool is_excluded) {

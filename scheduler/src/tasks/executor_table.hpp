@@ -12,6 +12,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -104,6 +105,7 @@ class ExecutorTable {
   int task_cpus_;
   std::function<std::string(const std::string&)> rack_of_;
   std::map<std::string, Executor> executors_;
+  std::unordered_map<std::string_view, Executor*> by_name_;  // Quicker, for the look-up that each task takes.
   std::set<std::string> used_names_;
   std::map<std::string, std::string> racks_;
   std::array<std::unordered_map<std::string, std::vector<Executor*>>, 3> usable_;  // By place_index.

@@ -6,6 +6,19 @@
 #include <utility>
 
 namespace iskra::scheduling {
+namespace {
+
+/// So that what is sent does not depend on a hash table's order.
+template <class Table>
+std::vector<typename Table::key_type> sorted_keys(const Table& table) {
+  std::vector<typename Table::key_type> keys;
+  keys.reserve(table.size());
+  for (const auto& entry : table) keys.push_back(entry.first);
+  std::ranges::sort(keys);
+  return keys;
+}
+
+}  // namespace
 
 TaskSetManager::TaskSetManager(TaskSet tasks, TaskSetContext& context)
     : set_(std::move(tasks)),
@@ -95,9 +108,8 @@ bool TaskSetManager::launch(Executor& executor, TaskLocality level, TaskId id) {
   *std::ranges::min_element(task.live) = id;
   const Attempt& attempt =
       attempts_
-          .emplace_hint(attempts_.end(), id,
-                        Attempt{*index, task.attempts++, &executor, level, is_speculative, context_.now()})
-          ->second;
+          .emplace(id, Attempt{*index, task.attempts++, &executor, level, is_speculative, context_.now()})
+          .first->second;
   unschedulable_since.reset();
   LaunchTask message{{id, set_.id, partition_of(attempt), attempt.number, set_.epoch}, std::nullopt};
   if (visited_.try_emplace(executor.number, Visited{&executor, {}}).second) message.task_set = description();
@@ -114,7 +126,8 @@ void TaskSetManager::executor_added(const Executor& executor) {
 
 void TaskSetManager::check_speculation() {
   if (is_zombie_) return;
-  for (const auto& [id, attempt] : attempts_) {
+  for (const TaskId id : sorted_keys(attempts_)) {
+    const Attempt& attempt = attempts_.at(id);
     Task& task = task_at(attempt.index);
     if (task.was_copied || attempt.kill_reason || attempt.fetching ||
         !stragglers_.is_straggler(context_.now() - attempt.launch_time, attempt.records_read,
@@ -142,7 +155,7 @@ void TaskSetManager::kill(TaskId id, const std::string& reason) {
 
 void TaskSetManager::cancel(const std::string& reason) {
   is_zombie_ = true;
-  for (const auto& [id, attempt] : attempts_) kill(id, reason);
+  for (const TaskId id : sorted_keys(attempts_)) kill(id, reason);
 }
 
 void TaskSetManager::abort(const std::string& message, std::optional<FailedTask> task,
@@ -154,8 +167,9 @@ void TaskSetManager::abort(const std::string& message, std::optional<FailedTask>
 }
 
 void TaskSetManager::release() {
-  for (const auto& [number, visited] : visited_) {
-    context_.effects.to_executors.push_back({visited.executor->endpoint, ReleaseTaskSet{set_.id}});
+  for (const int number : sorted_keys(visited_)) {
+    context_.effects.to_executors.push_back(
+        {visited_.at(number).executor->endpoint, ReleaseTaskSet{set_.id}});
   }
 }
 

@@ -14,6 +14,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace iskra::scheduling {
@@ -171,9 +172,9 @@ class TaskSetManager {
   std::size_t done_ = 0;
   bool is_zombie_ = false;
   std::uint64_t result_bytes_ = 0;
-  std::map<TaskId, Attempt> attempts_;
-  std::map<int, Visited> visited_;  // By executor number.
-  std::set<int> denied_;            // Tasks that wait for the holder of the right to commit to end.
+  std::unordered_map<TaskId, Attempt> attempts_;
+  std::unordered_map<int, Visited> visited_;  // By executor number.
+  std::set<int> denied_;                      // Tasks that wait for the holder of the right to commit to end.
   std::map<int, LastFailure> last_failures_;
   PendingTasks pending_;
   PendingTasks copies_due_;

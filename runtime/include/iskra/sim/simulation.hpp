@@ -46,6 +46,10 @@ struct SimulationOptions {
   Duration task_time = std::chrono::milliseconds(20);
   /// A wait that this much virtual time does not end is reported as stuck.
   Duration patience = std::chrono::hours(1);
+  /// So is one that takes more steps than this.
+  std::uint64_t step_limit = 50'000'000;
+  /// The trace keeps this many events. Later ones only go into its hash.
+  std::size_t trace_limit = 4'000'000;
   /// A crash keeps a seeded part of what was not synced, instead of none of it.
   bool torn_writes = false;
   /// Lines logged at this level and above go to the trace.
@@ -271,6 +275,10 @@ class Simulation {
 
   /// `holds` is called after every step, and must not wait.
   void add_invariant(std::string name, Condition holds);
+
+  /// Tells `observer` the node whose step is about to run, or no name for the network and the test's script.
+  /// A profile can so charge real time and memory to each node. It must not touch the simulation.
+  void before_each_step(std::function<void(std::string_view node)> observer);
 
   void run_for(Duration span);
 

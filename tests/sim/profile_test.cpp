@@ -1,0 +1,39 @@
+#include <doctest/doctest.h>
+
+#include <iskra/iskra.hpp>
+#include <iskra/scheduler/messages.hpp>
+#include <iskra/sim/simulation.hpp>
+
+#include <set>
+
+namespace iskra::test {
+namespace {
+
+std::int64_t count_ten(Context& context) { return context.range(10).count(); }
+
+TEST_CASE("a trace past its limit keeps fewer events, and the same hash") {
+  Simulation whole;
+  CHECK(whole.run(count_ten) == 10);
+  const std::uint64_t hash = whole.trace().hash();
+
+  Simulation cut{{.trace_limit = 3}};
+  CHECK(cut.run(count_ten) == 10);
+  CHECK(cut.trace().hash() == hash);
+  CHECK_THROWS_WITH(cut.trace().contains_in_order<LaunchTask>(), doctest::Contains("keeps 3 events"));
+}
+
+TEST_CASE("a wait that takes more steps than the limit is reported") {
+  Simulation cluster{{.step_limit = 10}};
+  CHECK_THROWS_WITH(cluster.run(count_ten), doctest::Contains("10 steps did not end it"));
+}
+
+TEST_CASE("an observer hears whose step comes next") {
+  std::set<std::string> nodes;
+  Simulation cluster;
+  cluster.before_each_step([&](std::string_view node) { nodes.emplace(node); });
+  cluster.run(count_ten);
+  CHECK(nodes == std::set<std::string>{"", "driver", "executor-0", "executor-1"});
+}
+
+}  // namespace
+}  // namespace iskra::test
