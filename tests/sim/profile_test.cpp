@@ -22,6 +22,13 @@ TEST_CASE("a trace past its limit keeps fewer events, and the same hash") {
   CHECK_THROWS_WITH(cut.trace().contains_in_order<LaunchTask>(), doctest::Contains("keeps 3 events"));
 }
 
+TEST_CASE("two simulations with one seed may exist at once, and the older runs on after the newer") {
+  Simulation older;
+  CHECK(older.run(count_ten) == 10);
+  CHECK(Simulation().run(count_ten) == 10);
+  CHECK(older.run(count_ten) == 10);
+}
+
 TEST_CASE("a wait that takes more steps than the limit is reported") {
   Simulation cluster{{.step_limit = 10}};
   CHECK_THROWS_WITH(cluster.run(count_ten), doctest::Contains("10 steps did not end it"));

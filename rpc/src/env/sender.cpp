@@ -15,8 +15,8 @@
 namespace iskra::detail {
 namespace {
 
-/// The process's environments. Simulations on different threads may draw the same instance, so each has a
-/// part of its own.
+/// The process's environments. Simulations with one seed draw the same instances, so each thread has a part
+/// of its own. There the newest counts, since it is the one that runs.
 struct Homes {
   using Key = std::pair<std::thread::id, std::uint64_t>;
 
@@ -32,7 +32,7 @@ struct Homes {
   std::shared_ptr<Environment> find(const Target& target) {
     const std::lock_guard lock(mutex);
     const Key key = key_of(target.home);
-    if (const auto home = by_key.find(key); home != by_key.end()) return home->second;
+    if (const auto [oldest, end] = by_key.equal_range(key); oldest != end) return std::prev(end)->second;
 
     // A job's result is decoded outside any environment, and a captured reference has its home in another
     // process. Then only a process with a single environment leaves no doubt.
@@ -47,7 +47,7 @@ struct Homes {
   }
 
   std::mutex mutex;
-  std::map<Key, std::shared_ptr<Environment>> by_key;
+  std::multimap<Key, std::shared_ptr<Environment>> by_key;
 };
 
 /// Calls `action(sender)`. The sender has no environment if the reference has outlived its home.
@@ -210,9 +210,14 @@ void register_home(const std::shared_ptr<Environment>& environment) {
 void unregister_home(const Environment& environment) {
   Homes& homes = Homes::all();
   const std::lock_guard lock(homes.mutex);
-  // By identity if need be, since a simulation may have begun or ended on this thread since.
-  if (homes.by_key.erase(Homes::key_of(environment.instance())) != 0) return;
-  std::erase_if(homes.by_key, [&](const auto& entry) { return entry.second.get() == &environment; });
+  const auto is_it = [&](const auto& entry) { return entry.second.get() == &environment; };
+  const auto [first, last] = homes.by_key.equal_range(Homes::key_of(environment.instance()));
+  if (const auto found = std::find_if(first, last, is_it); found != last) {
+    homes.by_key.erase(found);
+  } else {
+    // A simulation has begun or ended on this thread since.
+    std::erase_if(homes.by_key, is_it);
+  }
 }
 
 Target adopt(const EndpointId& id) {
