@@ -1,7 +1,6 @@
 add_library(test_support STATIC program.cpp temporary_directory.cpp paths.cpp)
 target_compile_features(test_support PUBLIC cxx_std_20)
 target_include_directories(test_support PUBLIC ..)
-target_compile_options(test_support PRIVATE -O0)
 iskra_warnings(test_support)
 # Only this file knows where the checkout is, so the others' cached objects serve every checkout.
 set_source_files_properties(paths.cpp PROPERTIES COMPILE_DEFINITIONS
