@@ -3,6 +3,7 @@
 #include <iskra/base/log.hpp>
 
 #include <algorithm>
+#include <csignal>
 #include <set>
 
 namespace iskra::detail::kubernetes {
@@ -11,8 +12,6 @@ namespace {
 using namespace std::chrono_literals;
 using Phase = PodState::Phase;
 
-/// The scheduler gives an executor up before the kubelet has said why it died, and a deleted Pod has no log.
-constexpr auto time_to_tell_why = 3s;
 /// A Pod on a node that has gone is never seen to end.
 constexpr auto time_to_vanish = 30s;
 constexpr auto pause_after_refusal = 2s;
@@ -157,10 +156,9 @@ bool ExecutorPods::tend(const Api& api, const std::string& id, Executor& executo
   }
 
   const bool is_kept = keeps_pods_ && (state.phase == Phase::ended || state.phase == Phase::rejected);
-  const bool is_kill_due =
-      executor.killed_at && (!state.has_started || now - *executor.killed_at >= time_to_tell_why);
+
   const bool is_there = executor.created_at && !executor.is_gone && state.phase != Phase::taken;
-  if ((executor.is_reported || is_kill_due) && is_there && !is_kept && !executor.is_deleted) {
+  if ((executor.is_reported || executor.killed_at) && is_there && !is_kept && !executor.is_deleted) {
     // Not 0, which would drop the object while its process still runs.
     api.remove(Resource::pods, owner_.pod_name(id), 1);
     executor.is_deleted = true;
@@ -200,9 +198,11 @@ void ExecutorPods::report_failed_start(const std::string& id, Executor& executor
 void ExecutorPods::report_end(const Api& api, const std::string& id, Executor& executor) {
   const PodState& state = executor.state;
   const std::string pod = owner_.pod_name(id);
+  // A slow kubelet tells of a crash only after the driver has given up and deleted the Pod.
+  const bool had_died = executor.is_deleted && state.exit_code.value_or(128 + SIGTERM) != 128 + SIGTERM;
   if (state.is_out_of_memory) {
     events_->exited(id, executor_out_of_memory(conf_, concat("Pod ", pod, " was OOMKilled")));
-  } else if (state.phase == Phase::ended) {
+  } else if (state.phase == Phase::ended || had_died) {
     const int exit_code = state.exit_code.value_or(1);
     events_->exited(id,
                     executor_loss(exit_code, exit_code == 0 ? std::string() : end_of_log(api, pod, state)));
