@@ -90,8 +90,10 @@ class Kubernetes final : public Cluster {
            administer({"logs", "--tail=-1", "--selector=spark-app-name=" + submission.name}, {});
   }
 
+  /// A driver in the cluster is impossible too, or it would have to start within the timeout.
   ImpossibleRequest impossible_request() override {
-    return {{"--executor-memory=4000g", "--conf=spark.iskra.executor.allocationTimeout=6s"},
+    return {{"--executor-memory=4000g", "--driver-memory=4000g",
+             "--conf=spark.iskra.executor.allocationTimeout=5s"},
             "Insufficient memory"};
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "deploy/process_table.hpp"
 #include "kubernetes/fixture.hpp"
 
 namespace iskra::test {
@@ -75,7 +76,7 @@ TEST_CASE("executors wait for room in a quota, and the application fails if none
   check_pi(run);
 }
 
-TEST_CASE("executors that are drained, or lose their Job, are replaced at no charge") {
+TEST_CASE("executors that are drained, or lose their Secret or their Job, are replaced at no charge") {
   Run run(Mode::client, "deploy_probe", {"hold", own_name}, {"--conf=spark.executor.maxNumFailures=1"});
   const auto wait_for_others = [&run](const std::vector<int>& gone) {
     std::vector<int> now;
@@ -94,12 +95,23 @@ TEST_CASE("executors that are drained, or lose their Job, are replaced at no cha
   const std::vector<int> second = wait_for_others(first);
   run.wait_for_output("EvictionByEvictionAPI");
 
+  kubectl({"delete", "secrets", "--selector=spark-app-name=" + run.submission().name});
+  const std::vector<int> third = wait_for_others(second);
   kubectl({"delete", "jobs", "--selector=spark-app-name=" + run.submission().name});
-  wait_for_others(second);
+  wait_for_others(third);
   run.wait_for_output("spark.iskra.kubernetes.leaseDuration");
   run.signal_driver(SIGTERM);
   CHECK(run.wait() == 128 + SIGTERM);
   run.check_nothing_remains();
+}
+
+TEST_CASE("an executor's crash reaches the driver from the Pod's log") {
+  Run run(Mode::client, "deploy_probe", {"hold", own_name},
+          {"--conf=spark.executor.instances=1", "--conf=spark.executor.maxNumFailures=1"});
+  run.wait_until("a task",
+                 [&] { return !run.executors().empty() && has_thread(run.executors().at(0), "task", 0); });
+  ::kill(run.executors().at(0), SIGSEGV);
+  check_fails(run, {"SIGSEGV", "CRASHWORDS"});
 }
 
 /// This node has no control groups to kill a Pod with. So the Pod goes to a node that does not exist, and the

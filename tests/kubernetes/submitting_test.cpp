@@ -140,10 +140,11 @@ TEST_CASE("a kubeconfig's certificate or credential plugin signs the user in") {
                  signed_in));
 }
 
-TEST_CASE("a driver that nobody waits for keeps its status and its output, and then goes by itself") {
+TEST_CASE("a driver that nobody waits for keeps its status and its output until its Job lapses") {
   Run run(Mode::cluster, "pi", {"1"},
-          {"--conf=spark.kubernetes.submission.waitAppCompletion=false",
-           "--conf=spark.iskra.kubernetes.retention=15s"});
+          {"--conf=spark.kubernetes.submission.waitAppCompletion=false", "--conf=spark.executor.instances=1",
+           "--conf=spark.kubernetes.executor.deleteOnTermination=false",
+           "--conf=spark.iskra.kubernetes.retention=1000s"});
   REQUIRE(run.wait() == 0);
   const std::string id = cluster().submission_id(run.submission());
   const std::string pod = pods_of(run, "driver").at(0);
@@ -151,6 +152,13 @@ TEST_CASE("a driver that nobody waits for keeps its status and its output, and t
   const ProgramResult status = run_submit({"--status", id});
   CHECK_MESSAGE(mentions(status.output, "SUCCEEDED"), status.output, status.errors);
   CHECK(mentions(kubectl({"logs", pod}), "Pi is roughly 3.1"));
+  CHECK(pods_of(run, "executor").size() == 1);
+  CHECK(kubectl({"get", "secrets", "--selector=spark-app-name=" + run.submission().name,
+                 "--output=jsonpath={.items[*].data}"}) == "");
+
+  // The driver has renewed it. The test spares itself the wait.
+  CHECK(std::stoi(kubectl({"get", "job", pod, "--output=jsonpath={.spec.activeDeadlineSeconds}"})) > 1001);
+  kubectl({"patch", "job", pod, "--patch", R"({"spec": {"activeDeadlineSeconds": 1}})"});
   run.check_nothing_remains();
 }
 

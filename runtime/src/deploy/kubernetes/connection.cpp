@@ -1,7 +1,7 @@
 #include "deploy/kubernetes/connection.hpp"
 
 #include <iskra/base/error.hpp>
-#include <iskra/base/text.hpp>
+#include <iskra/base/log.hpp>
 #include <iskra/io/file_system.hpp>
 
 #include <cstdlib>
@@ -78,6 +78,10 @@ Connection submitter_connection(const Conf& conf) {
 
   take_authentication_settings(connection, conf, std::string(authenticate_prefix));
   take_authentication_settings(connection, conf, concat(authenticate_prefix, "submission."));
+  if (!found && server.starts_with("https:") && without_api_credentials(conf).entries() == conf.entries()) {
+    log_warning("no context of a kubeconfig has the server ", http::origin_of(server),
+                ", so it is called with no credentials. See KUBECONFIG and spark.kubernetes.context");
+  }
   if (const auto name = conf.find("spark.kubernetes.namespace")) connection.namespace_name = *name;
   if (connection.namespace_name.empty()) connection.namespace_name = "default";
   return connection;

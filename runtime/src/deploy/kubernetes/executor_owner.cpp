@@ -41,6 +41,9 @@ void ExecutorOwner::maintain(const Api& api) {
       lease_.reset();
       secret_ = nullptr;
       ++lapses_;
+    } else if (!secret_.is_null()) {
+      // An empty patch tells whether it is still there.
+      secret_ = api.patch(Resource::secrets, text_at(secret_, "/metadata/name"), {});
     }
     renew_at_ = now + term_ / 5;
   }

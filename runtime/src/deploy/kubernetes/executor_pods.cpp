@@ -78,8 +78,7 @@ void ExecutorPods::observe_all(const json::array& pods, Instant asked_at) {
   }
   for (auto& [id, executor] : executors_) {
     const bool was_created = executor.created_at && *executor.created_at < asked_at;
-    if (was_created && !listed.contains(id) && std::ranges::count(to_create_, id) == 0)
-      executor.is_gone = true;
+    if (was_created && !listed.contains(id) && !is_next_to_create(id)) executor.is_gone = true;
   }
 }
 
@@ -87,9 +86,11 @@ void ExecutorPods::advance(const Api& api) {
   const Instant now = std::chrono::steady_clock::now();
   if (now < resume_at_) return;
   try {
+    owner_.maintain(api);
     for (auto at = executors_.begin(); at != executors_.end();) {
       at = tend(api, at->first, at->second, now) ? executors_.erase(at) : std::next(at);
     }
+    // A Pod that was deleted may have put the owner in doubt.
     owner_.maintain(api);
     create_some(api, now);
   } catch (const Error& error) {
@@ -103,11 +104,14 @@ void ExecutorPods::hold_off(const Error& error, Instant now) {
   (is_over_quota ? create_at_ : resume_at_) = now + pause_after_refusal;
   for (const std::string& id : to_create_) events_->waiting(id, error.what());
   if (is_over_quota) return;
-  log_warning(error.what());
-  if (is_passing(error)) return;
   // Once executors have run, the settings are right, and rights or credentials that were lost may come back.
-  if (!has_any_started_) events_->failed(error.what());
-  resume_at_ = now + 5 * pause_after_refusal;
+  const bool is_final = !is_passing(error) && !has_any_started_;
+  if (!is_passing(error)) resume_at_ = now + 5 * pause_after_refusal;
+  if (is_final) return events_->failed(error.what());
+  if (now >= warn_at_) {
+    log_warning("the driver keeps trying, but ", error.what());
+    warn_at_ = now + 1min;
+  }
 }
 
 void ExecutorPods::create_some(const Api& api, Instant now) {
@@ -136,7 +140,8 @@ void ExecutorPods::create_some(const Api& api, Instant now) {
 
 bool ExecutorPods::tend(const Api& api, const std::string& id, Executor& executor, Instant now) {
   const PodState& state = executor.state;
-  if (!executor.is_reported && !executor.pod.is_null()) std::erase(to_create_, id);
+  // An attempt that had no answer has made the Pod after all.
+  if (is_next_to_create(id) && !executor.pod.is_null()) to_create_.pop_front();
   if (state.has_started && !std::exchange(executor.is_announced, true)) {
     has_any_started_ = true;
     const std::string command =
@@ -170,7 +175,7 @@ void ExecutorPods::tend_pending(const Api& api, const std::string& id, Executor&
   const PodState& state = executor.state;
   const bool is_slow_to_start =
       state.phase == Phase::waiting && !state.node.empty() && now - executor.created_at.value_or(now) > 3s;
-  if (is_slow_to_start && now >= read_warning_at_ && now - executor.warning_read_at > 10s) {
+  if (is_slow_to_start && now >= read_warning_at_ && now - executor.warning_read_at > 2s) {
     executor.warning = last_warning(api, executor.pod);
     executor.warning_read_at = now;
     read_warning_at_ = now + 1s;

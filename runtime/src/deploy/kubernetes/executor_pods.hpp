@@ -59,6 +59,9 @@ class ExecutorPods {
   void report_end(const Api& api, const std::string& id, Executor& executor);
   void report_failed_start(const std::string& id, Executor& executor, const std::string& reason);
   void hold_off(const Error& error, Instant now);
+  bool is_next_to_create(const std::string& id) const {
+    return !to_create_.empty() && to_create_.front() == id;
+  }
 
   const Conf& conf_;
   ExecutorOwner& owner_;
@@ -74,6 +77,7 @@ class ExecutorPods {
   Instant create_at_;  ///< Later than now after a refusal.
   Instant resume_at_;  ///< Later than now after the server could not be reached.
   Instant read_warning_at_;
+  Instant warn_at_;
 };
 
 }  // namespace iskra::detail::kubernetes

@@ -22,7 +22,14 @@ void write_output(std::string_view bytes) {
   std::fflush(stdout);
 }
 
-ApplicationReport report_of(const PodState& state) {
+/// The timestamp is the end of the grace period. A Pod on a node that has gone stays for long after it.
+bool is_still_ending(const json::value& pod, const PodState& state) {
+  const auto deadline = parse_timestamp(text_at(pod, "/metadata/deletionTimestamp"));
+  return deadline && state.has_started && !state.exit_code &&
+         std::chrono::system_clock::now() < *deadline + 30s;
+}
+
+ApplicationReport report_of(const json::value& pod, const PodState& state) {
   using State = ApplicationReport::State;
   ApplicationReport report;
   report.diagnostics = state.reason;
@@ -47,8 +54,7 @@ ApplicationReport report_of(const PodState& state) {
           concat("the driver's Pod ", state.has_started ? "was ended: " : "cannot start: ", state.reason);
       break;
     case PodState::Phase::taken:
-      // A driver has its grace period to end in.
-      report.state = state.has_started && !state.exit_code ? State::running : State::killed;
+      report.state = is_still_ending(pod, state) ? State::running : State::killed;
       report.diagnostics = "the driver's Pod: " + state.reason;
       break;
   }
@@ -128,7 +134,7 @@ ApplicationReport Submitter::status(const std::string& id) {
     return {.state = ApplicationReport::State::killed, .diagnostics = "the driver's Pod was deleted"};
   }
   const PodState state = state_of(driver.pod);
-  ApplicationReport report = report_of(state);
+  ApplicationReport report = report_of(driver.pod, state);
   if (state.phase == PodState::Phase::waiting && !state.node.empty()) {
     if (const Instant now = std::chrono::steady_clock::now(); now >= read_warning_at_) {
       warning_ = last_warning(driver.api, driver.pod);
@@ -170,8 +176,8 @@ void Submitter::kill(const std::string& id) {
   const auto deadline = std::chrono::steady_clock::now() + 40s;
   for (bool has_told = false; std::chrono::steady_clock::now() < deadline;
        std::this_thread::sleep_for(200ms)) {
-    const PodState state = state_of(driver.api.find(Resource::pods, name));
-    if (state.phase != PodState::Phase::taken || !state.has_started || state.exit_code) break;
+    const json::value pod = driver.api.find(Resource::pods, name);
+    if (!is_still_ending(pod, state_of(pod))) break;
     if (deadline - std::chrono::steady_clock::now() < 35s && !std::exchange(has_told, true)) {
       log_warning("waiting for the driver in Pod ", name, " to end");
     }
