@@ -132,9 +132,9 @@ std::vector<std::string> pods_of(Run& run, const std::string& role) {
   return kubernetes().names("pods", run.submission(), ",spark-role=" + role);
 }
 
-std::string image_with(const std::string& program) {
+std::string image_with(const std::string& path) {
   std::string name = "iskra.test/" + fresh_name() + ":1";
-  output_of({source_path("tests/kubernetes/cluster/image-with"), name, program});
+  output_of({source_path("tests/kubernetes/cluster/image-with"), name, path});
   return name;
 }
 

@@ -22,8 +22,9 @@ const std::string& kubeconfig_path();
 /// The names of an application's Pods in a role.
 std::vector<std::string> pods_of(Run& run, const std::string& role);
 
-/// Makes an image of the base image and `program`, and returns its name.
-std::string image_with(const std::string& program);
+/// Makes an image, and returns its name. It is the base image with a program in /bin or a directory as
+/// /opt/app.
+std::string image_with(const std::string& path);
 
 /// Checks that the application fails, and that its output has each of `causes`.
 void check_fails(Run& run, const std::vector<std::string>& causes);

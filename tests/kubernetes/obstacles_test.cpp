@@ -111,7 +111,7 @@ TEST_CASE("an executor's crash reaches the driver from the Pod's log") {
   run.wait_until("a task",
                  [&] { return !run.executors().empty() && has_thread(run.executors().at(0), "task", 0); });
   ::kill(run.executors().at(0), SIGSEGV);
-  check_fails(run, {"SIGSEGV", "CRASHWORDS"});
+  check_fails(run, {"SIGSEGV", "#0 "});
 }
 
 /// This node has no control groups to kill a Pod with. So the Pod goes to a node that does not exist, and the

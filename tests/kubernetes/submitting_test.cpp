@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "deploy/hex.hpp"
 #include "deploy/process_table.hpp"
 #include "kubernetes/fixture.hpp"
 #include "support/paths.hpp"
@@ -19,6 +20,15 @@ ProgramResult submit_plainly(const std::string& kubeconfig, std::vector<std::str
                                "--conf=spark.kubernetes.driver.request.cores=10m",
                                "--conf=spark.kubernetes.executor.request.cores=10m"});
   return run_program(words, {.environment = {"KUBECONFIG=" + kubeconfig}});
+}
+
+/// As the Dockerfile makes one.
+std::string image_option_for(const std::string& program) {
+  const TemporaryDirectory directory;
+  REQUIRE(
+      run_program({program_path("iskra-submit"), "--write-bundle", directory / "app", program_path(program)})
+          .exit_code == 0);
+  return "--conf=spark.kubernetes.container.image=" + image_with(directory / "app");
 }
 
 constexpr const char* restricted_pod = R"(
@@ -44,16 +54,16 @@ TEST_CASE("a program in the image runs with no upload, in a restricted namespace
   kubectl({"label", "namespace", own_namespace(), "pod-security.kubernetes.io/enforce=restricted"});
   const TemporaryDirectory directory;
   const std::string pod = directory.write("pod.yaml", restricted_pod);
-  const std::string image = "--conf=spark.kubernetes.container.image=" + image_with(program_path("pi"));
+  const std::string image = image_option_for("pi");
 
   const ProgramResult refused =
-      submit_plainly(kubeconfig_path(), {"--deploy-mode=cluster", image, "local:///bin/pi"});
+      submit_plainly(kubeconfig_path(), {"--deploy-mode=cluster", image, "local:///opt/app/run"});
   CHECK(refused.exit_code == 1);
   CHECK_MESSAGE(mentions(refused.errors, "violates PodSecurity"), refused.errors);
 
   for (std::vector<std::string> words :
-       {std::vector<std::string>{"--deploy-mode=cluster", "local:///bin/pi"},
-        std::vector<std::string>{"--conf=spark.iskra.executable=/bin/pi", program_path("pi")}}) {
+       {std::vector<std::string>{"--deploy-mode=cluster", "local:///opt/app/run"},
+        std::vector<std::string>{"--conf=spark.iskra.executable=/opt/app/run", program_path("pi")}}) {
     words.insert(words.begin(), {image, "--conf=spark.kubernetes.driver.podTemplateFile=" + pod,
                                  "--conf=spark.kubernetes.executor.podTemplateFile=" + pod});
     words.emplace_back("1");
@@ -64,6 +74,26 @@ TEST_CASE("a program in the image runs with no upload, in a restricted namespace
   }
   kubectl({"label", "namespace", own_namespace(), "pod-security.kubernetes.io/enforce-"});
   CHECK(eventually([] { return kubectl({"get", "pods,secrets,jobs", "--output=name"}).empty(); }));
+}
+
+TEST_CASE("files reach a program that is in the image") {
+  const TemporaryDirectory local;
+  local.write("inner/leaf.txt", "3");
+  REQUIRE(run_program({"tar", "-cf", local / "unpacked.tar", "-C", local.path(), "inner"}).exit_code == 0);
+  const std::vector<std::string> options{
+      image_option_for("deploy_probe"), "--conf=spark.iskra.executable=/opt/app/run",
+      "--conf=spark.executor.instances=1",
+      "--files=" + local.write("plain.txt", "1") + ',' + local.write("alias.txt", "2"),
+      "--archives=" + local / "unpacked.tar#unpacked"};
+  for (const Mode mode : {Mode::client, Mode::cluster}) {
+    Run run(mode, "deploy_probe", {"inspect"}, options);
+    const int exit_code = run.wait();
+    INFO(run.output());
+    CHECK(exit_code == 7);
+    CHECK(hex_field(run.output(), "driver-files") == "123");
+    CHECK(hex_field(run.output(), "executor-files") == "123");
+    run.check_nothing_remains();
+  }
 }
 
 TEST_CASE("secrets, labels and templates reach Pods that run as another user") {
@@ -91,6 +121,8 @@ TEST_CASE("secrets, labels and templates reach Pods that run as another user") {
     CHECK(mentions(process_file(pid, "status"), "Uid:\t185"));
   }
   CHECK(has_variable(driver, "FOR_DRIVER", "$(HOME)"));
+  CHECK(has_variable(driver, "ISKRA_LOG",
+                     "kubectl logs --namespace " + own_namespace() + ' ' + pods_of(run, "driver").at(0)));
   CHECK_FALSE(mentions(process_file(executor, "mounts"), "serviceaccount"));
   CHECK(mentions(kubectl({"get", "pods", "--selector=team=data,part=of-1x", "--output=name"}), "-exec-1"));
 

@@ -12,17 +12,8 @@ RUN apt-get update \
 # A number, so that Kubernetes can tell that it is not root.
 USER 185
 
-# For a program that was built on Debian 12, and is submitted as local:///opt/app/PROGRAM:
-#     docker build --file Dockerfile --build-arg PROGRAM=pi --tag pi DIRECTORY_OF_THE_PROGRAM
+# For a program in the image, which is then submitted as local:///opt/app/run:
+#     iskra-submit --write-bundle app ./pi
+#     docker build --file Dockerfile --tag pi app
 FROM base AS application
-USER 0
-# What Iskra uses. Add what your program does.
-RUN apt-get update \
- && apt-get install --yes --no-install-recommends \
-      libarchive13 libboost-context1.81.0 libcaf-core0.17 libcsv3 libexpat1 libfmt9 libgsasl18 \
-      libprotobuf-lite32 libsimdjson14 libspdlog1.10 libyaml-cpp0.7 \
- && rm -rf /var/lib/apt/lists/*
-ARG PROGRAM
-COPY $PROGRAM /opt/app/
-RUN test -x "/opt/app/$PROGRAM" && ! ldd "/opt/app/$PROGRAM" | grep 'not found'
-USER 185
+COPY . /opt/app/

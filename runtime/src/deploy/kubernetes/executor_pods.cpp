@@ -144,9 +144,7 @@ bool ExecutorPods::tend(const Api& api, const std::string& id, Executor& executo
   if (is_next_to_create(id) && !executor.pod.is_null()) to_create_.pop_front();
   if (state.has_started && !std::exchange(executor.is_announced, true)) {
     has_any_started_ = true;
-    const std::string command =
-        concat("kubectl logs --namespace ", api.namespace_name(), ' ', owner_.pod_name(id));
-    events_->started(id, {.host = state.node, .logs = {{"log", command}}});
+    events_->started(id, {.host = state.node});
   }
 
   if (!executor.is_reported) {
@@ -227,10 +225,11 @@ void ExecutorPods::report_end(const Api& api, const std::string& id, Executor& e
   executor.is_reported = true;
 }
 
-void ExecutorPods::delete_all(const Api& api, const Application& application) {
+void ExecutorPods::delete_all(const Api& api, const Application& application,
+                              const std::string& even_if_kept) {
   if (executors_.empty()) return;
   http::Fields selectors = application.selector(Role::executor);
-  if (keeps_pods_) selectors.emplace_back("fieldSelector", "status.phase=Pending");
+  if (keeps_pods_) selectors.emplace_back("fieldSelector", even_if_kept);
   api.remove_all(Resource::pods, selectors, 5);
 }
 

@@ -32,7 +32,8 @@ class ExecutorPods {
   /// Does what is due. What fails is tried again by a later call.
   void advance(const Api& api);
 
-  void delete_all(const Api& api, const Application& application);
+  /// Where ended Pods are to be kept, only those that match the field selector `even_if_kept`.
+  void delete_all(const Api& api, const Application& application, const std::string& even_if_kept);
   /// Whether none of the Pods runs, or will.
   bool have_all_ended() const;
 

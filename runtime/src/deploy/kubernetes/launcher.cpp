@@ -57,9 +57,11 @@ class PodLauncher final : public ExecutorLauncher {
     if (!pods_) return;
     const Api api = api_.impatient();
     try {
-      pods_->delete_all(api, application_);
+      // A Pod that is Pending on a node may have run already.
+      pods_->delete_all(api, application_, "spec.nodeName=");
       const auto deadline = std::chrono::steady_clock::now() + 15s;
       while (!pods_->have_all_ended() && std::chrono::steady_clock::now() < deadline) read_notes({});
+      if (!pods_->have_all_ended()) pods_->delete_all(api, application_, "status.phase=Pending");
     } catch (const Error& error) {
       log_debug(error.what());
     }

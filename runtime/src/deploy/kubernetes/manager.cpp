@@ -50,8 +50,7 @@ class KubernetesManager final : public ClusterManager {
 
   void configure(Conf& conf) override {
     conf.set("spark.app.id", submitted_id_ ? *submitted_id_ : new_application_id(conf));
-    // A kubelet looks at its containers once a second, and a busy one far less often.
-    conf.fill_from({{"spark.iskra.executor.lossReasonTimeout", "20s"}});
+
     if (!submitted_id_) conf_ = conf;
     const bool has_host = submitted_id_ || conf.contains("spark.driver.host") ||
                           find_variable("SPARK_LOCAL_IP") || find_variable("SPARK_LOCAL_HOSTNAME");

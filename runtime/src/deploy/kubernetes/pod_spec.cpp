@@ -144,9 +144,15 @@ void set_launch(json::object& spec, json::object& container, const Conf& conf) {
                {{"mountPath", secret_directory}, {"readOnly", true}});
   set_variable(container, launch_file_variable, join_path(secret_directory, launch_entry));
   set_variable(container, local_directories_variable, mount_scratch(spec, container, conf));
-  set_variable_from(container, host_variable, {{"fieldRef", json::object{{"fieldPath", "spec.nodeName"}}}});
-  set_variable_from(container, advertised_address_variable,
-                    {{"fieldRef", json::object{{"fieldPath", "status.podIP"}}}});
+  const auto set_from_pod = [&container](std::string_view name, std::string_view field) {
+    set_variable_from(container, name, {{"fieldRef", json::object{{"fieldPath", field}}}});
+  };
+  set_from_pod(host_variable, "spec.nodeName");
+  set_from_pod(advertised_address_variable, "status.podIP");
+  set_from_pod("ISKRA_NAMESPACE", "metadata.namespace");
+  set_from_pod("ISKRA_POD", "metadata.name");
+  put_named(list_in(container, "env"),
+            {{"name", log_variable}, {"value", "kubectl logs --namespace $(ISKRA_NAMESPACE) $(ISKRA_POD)"}});
   if (!container.contains("workingDir")) {
     mount_volume(spec, container, "iskra-work", {{"emptyDir", json::object()}},
                  {{"mountPath", work_directory}});
