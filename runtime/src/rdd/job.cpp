@@ -1,6 +1,7 @@
 #include <iskra/rdd/job.hpp>
 
 #include <iskra/base/log.hpp>
+#include <iskra/base/status_line.hpp>
 #include <iskra/config/conf.hpp>
 #include <iskra/rdd/actions.hpp>
 
@@ -26,7 +27,10 @@ class SubmittedJob final : public PendingResults {
 
   std::vector<Bytes> take() override {
     const auto lineage = std::move(lineage_);
-    std::vector<Bytes> results = job_.results().get(concat("job ", job_.id()));
+    job_.results().wait(concat("job ", job_.id()));
+    // The caller may print next.
+    clear_status_line();
+    std::vector<Bytes> results = job_.results().get();
     RddNode::write_checkpoints(*lineage);
     return results;
   }
