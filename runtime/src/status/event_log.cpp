@@ -3,6 +3,7 @@
 #include <iskra/base/log.hpp>
 #include <iskra/config/settings.hpp>
 
+#include <exception>
 #include <utility>
 
 #include "config/redaction.hpp"
@@ -44,7 +45,7 @@ void EventLog::write(bool is_last) {
     lines_.clear();
     has_ended_ = is_last;
     is_last ? files_.complete() : files_.publish();
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     has_ended_ = true;
     log_error("the event log ", files_.path(), " ends here, unfinished: ", error.what());
   }

@@ -1,6 +1,8 @@
 #include "status/tracker.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <limits>
 #include <utility>
 
 #include "config/values.hpp"
@@ -103,11 +105,13 @@ void Tracker::on(const event::JobEnd& end) {
   job.completed = time_;
   job.active_stages = 0;
   for (const StageId id : job.stages) {
-    const auto first = state_.stages.find({id, 0});
-    if (first == state_.stages.end() || first->second.submitted) continue;
-    first->second.status = StageStatus::skipped;
+    const auto after = state_.stages.upper_bound({id, std::numeric_limits<int>::max()});
+    if (after == state_.stages.begin()) continue;
+    StageState& latest = std::prev(after)->second;
+    if (latest.info.id != id || latest.submitted) continue;
+    latest.status = StageStatus::skipped;
     job.skipped_stages.insert(id);
-    job.skipped_tasks += first->second.info.tasks;
+    job.skipped_tasks += latest.info.tasks;
   }
   state_.totals.skipped_stages += std::ssize(job.skipped_stages);
   state_.totals.skipped_tasks += job.skipped_tasks;

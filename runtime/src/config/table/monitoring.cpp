@@ -15,7 +15,7 @@ constexpr Setting monitoring_rows[] = {
   {event_log_group, "spark.eventLog.compress", flag, "true", "Compress the log."},
   {event_log_group, "spark.eventLog.compression.codec", choice, "zstd", "With what.", 0, "zstd"},
   {event_log_group, "spark.eventLog.rolling.enabled", flag, "true", "Write a directory of files rather than one file."},
-  {event_log_group, "spark.eventLog.rolling.maxFileSize", mebibytes, "128m", "The stored size at which the next file begins.", 1},
+  {event_log_group, "spark.eventLog.rolling.maxFileSize", bytes, "128m", "The stored size at which the next file begins.", 1},
   {event_log_group, "spark.eventLog.overwrite", flag, "false", "Replace a log of the same name rather than fail."},
   {event_log_group, "spark.eventLog.logBlockUpdates.enabled", flag, "true", "Also log each cached partition."},
   {event_log_group, "spark.iskra.monitoring.backlog", mebibytes, "256m",
