@@ -66,10 +66,11 @@ void refuse_to_overwrite(const std::string& input, const std::string& output) {
     refuse(concat("the page would lie within the log ", input, "; choose another place with -o"));
 }
 
-/// A page that exists stays whole until the new one is.
+/// A local page appears whole or not at all. A link or a device is written through.
 void save(FileSystem& files, const Report& report, const std::string& path) {
-  const bool is_replaced =
-      scheme_of(path).empty() && std::filesystem::is_regular_file(std::filesystem::symlink_status(path));
+  namespace fs = std::filesystem;
+  const fs::file_status present = fs::symlink_status(path);
+  const bool is_replaced = scheme_of(path).empty() && (fs::is_regular_file(present) || !fs::exists(present));
   const std::string written = is_replaced ? concat(path, '.', getpid(), ".tmp") : path;
   const std::unique_ptr<WritableFile> file = files.create(written);
   try {

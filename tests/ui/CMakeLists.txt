@@ -1,3 +1,6 @@
+iskra_add_suite(ui iskra::iskra)
+target_include_directories(ui_tests PRIVATE ${PROJECT_SOURCE_DIR}/runtime/src)
+
 iskra_add_program(ui_probe ui_probe.cpp)
 target_link_libraries(ui_probe PRIVATE iskra::iskra)
 target_compile_options(ui_probe PRIVATE -O0)

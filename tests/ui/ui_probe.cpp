@@ -98,7 +98,7 @@ int obey(iskra::Context& context) {
   for (std::string command, text; std::cin >> command && std::getline(std::cin >> std::ws, text);) {
     try {
       if (command == "plain") run_job(context, text, {.milliseconds = 10});
-      if (command == "skew") run_job(context, text, {.milliseconds = 60, .slow_milliseconds = 1500});
+      if (command == "skew") run_job(context, text, {.milliseconds = 60, .slow_milliseconds = 3000});
       if (command == "hang") run_job(context, text, {.slow_milliseconds = 4000});
       if (command == "fail") run_job(context, "Check the invoices", {.error = text});
       if (command == "kill") run_job(context, "Lose an executor", {.doomed_executor = text});

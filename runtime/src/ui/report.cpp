@@ -45,8 +45,11 @@ void for_each_line(FileSystem& files, const FileStatus& file, const Visit& visit
 }
 
 bool is_event_log(FileSystem& files, const FileStatus& file) {
-  // The lines of a compressed log that is still being written are for the log's own reader.
-  if (file.is_directory || file.path.ends_with(".inprogress") || file.path.ends_with(".zstd")) return true;
+  // The log's own reader knows these, also when they are cut short or of a codec that it refuses.
+  for (const std::string_view suffix : {".inprogress", ".zstd", ".lz4", ".lzf", ".snappy"}) {
+    if (file.path.ends_with(suffix)) return true;
+  }
+  if (file.is_directory) return true;
   std::optional<bool> is_json;
   for_each_line(files, file, [&is_json](std::string_view line, std::uint64_t /*number*/) {
     is_json = line.starts_with('{');

@@ -127,7 +127,7 @@ class WorkloadPages(BrowserTest):
         # Only the slow task is still running there, in one of the lanes.
         for y in range(-height // 2 + 4, height // 2, 8):
             browser.drag(area, (450, y), (450, y))
-            if browser.texts(".detail"):
+            if "partition 11 " in "".join(browser.texts(".detail")):
                 break
         browser.find(".detail", "partition 11 ")
         browser.find("[aria-label='Show all']:disabled")

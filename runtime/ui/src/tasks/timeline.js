@@ -78,25 +78,26 @@ function paintTasks({ctx, bbox}) {
   ctx.beginPath();
   ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height);
   ctx.clip();
-  // Of the many tasks that share a pixel, one is painted. Those that did not succeed go on top.
+  // Of the many tasks that share a pixel, one is painted, in the colour of its longest phase.
+  // Those that did not succeed go on top.
   const paintedTo = new Float64Array(Math.ceil(2 * lanes.count));
-  ctx.fillStyle = colours.compute;
   for (const task of tasks.succeeded) {
     const [x, y, width] = barOf(task);
     const slot = Math.floor(2 * lanes.lane[task]);
     if (x > bbox.left + bbox.width || x + width < Math.max(paintedTo[slot], bbox.left)) continue;
-    paintedTo[slot] = x + Math.max(width, 1);
+    paintedTo[slot] = Math.ceil(x + width);
+    const phases = phasesOf(tasks, task);
     if (width < 6) {
+      ctx.fillStyle = colours[phases.reduce((most, phase) => (phase[1] > most[1] ? phase : most))[0]];
       ctx.fillRect(Math.floor(x), y, Math.ceil(width) || 1, height);
       continue;
     }
     let left = x;
-    for (const [name, length] of phasesOf(tasks, task)) {
+    for (const [name, length] of phases) {
       ctx.fillStyle = colours[name];
       ctx.fillRect(left, y, Math.max(Math.min(length * scale, x + width - 1 - left), 0), height);
       left += length * scale;
     }
-    ctx.fillStyle = colours.compute;
   }
   for (const task of tasks.all) {
     if (status[task] === taskStatus.succeeded) continue;

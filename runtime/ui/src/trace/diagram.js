@@ -71,8 +71,11 @@ function lifelineHeads({lines}, xOf, spacing) {
         }),
       width > 0 &&
         h(
-          'text.node',
-          {x: xOf(line + (width - 1) / 2), y: name === '' && width === 1 ? 30 : 21},
+          width === 1 ? 'text.node' : 'text.node.several',
+          {
+            x: width === 1 ? xOf(line) : xOf(line) - spacing / 2 + 14,
+            y: name === '' && width === 1 ? 30 : 21,
+          },
           shortened(node, letters * width),
         ),
       h('text.endpoint', {x: xOf(line), y: 39}, h('title', name), shortened(name, letters)),
