@@ -178,6 +178,33 @@ TEST_CASE_FIXTURE(Csv, "any rows read back unchanged") {
   }
 }
 
+TEST_CASE_FIXTURE(Csv, "a space before a row changes neither its cells nor whether it is bad") {
+  using Cell = std::optional<std::string>;
+  Random random(11);
+  for (const char separator : {',', '\t'}) {
+    const std::string alphabet = std::string("aa\"\" \t,") + separator + separator;
+    std::string bare;
+    std::string spaced;
+    for (int row = 0; row < 6000; ++row) {
+      std::string line(random.below(8), ' ');
+      for (char& letter : line) letter = alphabet[random.below(alphabet.size())];
+      line += random.chance(0.5) ? "\n" : "\r\n";
+      bare += line;
+      spaced += " " + line;
+    }
+    const auto read_all = [&](const std::string& text) {
+      const BadRows bad = context.bad_rows();
+      const CsvOptions options{
+          .separator = separator, .header = false, .one_line_rows = true, .skip_bad_rows = bad};
+      const auto rows =
+          context.csv_file<std::pair<Cell, Cell>>(root.write("in.csv", text), options).collect();
+      CHECK(rows.size() > 500);
+      return std::pair{rows, bad.count()};
+    };
+    CHECK((read_all(bare) == read_all(spaced)));
+  }
+}
+
 TEST_CASE_FIXTURE(Csv, "tuples go by position or by given names, and a row without values is kept") {
   const std::vector<Numbers> rows{
       {-128, std::numeric_limits<std::uint64_t>::max(), 0.1F, true}, {}, {127, 0, -HUGE_VALF, false}};

@@ -95,10 +95,11 @@ bool store_number(std::string_view text, bool is_negative, const RowLayout& layo
     return layout.size == sizeof(float) ? store_parsed<float>(text, is_negative, value)
                                         : store_parsed<double>(text, is_negative, value);
   }
-  const auto point = text.find('.');
-  if (point != npos && text.find_first_not_of('0', point + 1) != npos) return false;
   std::uint64_t magnitude = 0;
-  return parse_whole(text.substr(0, point), magnitude) &&
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), magnitude);
+  const std::string_view rest(result.ptr, text.data() + text.size());
+  return result.ec == std::errc{} &&
+         (rest.empty() || (rest[0] == '.' && rest.find_first_not_of('0', 1) == npos)) &&
          store_integer(layout, value, is_negative, magnitude);
 }
 

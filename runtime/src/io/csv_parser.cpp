@@ -38,6 +38,12 @@ void CsvParser::start_row() {
 
 CsvParser::Progress CsvParser::feed(std::string_view line) {
   bytes_fed_ += line.size();
+  if (bytes_fed_ == line.size()) {
+    if (cut_simple_row(line)) return Progress::row;
+    text_.clear();
+    cells_.clear();
+    is_blank_ = true;
+  }
   // libcsv grows its buffer by this much, so a fixed step would make a long cell quadratic.
   csv_set_blk_size(&parser_, std::max<std::size_t>(bytes_fed_, 256));
   const auto parse = [this](std::string_view bytes) {
@@ -51,10 +57,32 @@ CsvParser::Progress CsvParser::feed(std::string_view line) {
   return is_complete_ ? Progress::row : Progress::open;
 }
 
-std::optional<std::string_view> CsvParser::operator[](std::size_t index) const {
-  const Cell& cell = cells_[index];
-  if (cell.is_null) return std::nullopt;
-  return std::string_view(text_.data() + cell.start, cell.size);
+// libcsv takes a byte at a time through its states, and copies each. Most rows need none of that: their cells
+// have no spaces around them, and no quotes but around the whole.
+bool CsvParser::cut_simple_row(std::string_view line) {
+  const auto is_space = [](char byte) { return byte == ' ' || byte == '\t'; };
+  while (line.ends_with('\n') || line.ends_with('\r')) line.remove_suffix(1);
+  if (line.empty() || line.size() >= max_cells || separator_ == ' ') return false;
+  text_ = line;
+  const char* const text = text_.c_str();
+  for (std::size_t start = 0; start <= line.size();) {
+    const bool is_quoted = text[start] == '"';
+    std::size_t end = start += is_quoted ? 1 : 0;
+    while (end < line.size() && text[end] != '"' && (is_quoted || text[end] != separator_)) ++end;
+    if (is_quoted != (text[end] == '"')) return false;
+    if (!is_quoted && end > start && (is_space(text[start]) || is_space(text[end - 1]))) return false;
+    add_cell(start, end - start, is_quoted);
+    end += is_quoted ? 1 : 0;
+    if (end < line.size() && text[end] != separator_) return false;
+    start = end + 1;
+  }
+  return is_complete_ = true;
+}
+
+void CsvParser::add_cell(std::size_t start, std::size_t size, bool is_quoted) {
+  const bool is_null = size == 0 && (!is_quoted || quotes_everything_);
+  cells_.push_back({start, size, is_null});
+  is_blank_ &= is_null;
 }
 
 void CsvParser::on_cell(void* bytes, std::size_t size, void* self) {
@@ -63,11 +91,9 @@ void CsvParser::on_cell(void* bytes, std::size_t size, void* self) {
     parser.problem_ = "the row has over 100,000 fields";
     return;
   }
-  const bool is_null = bytes == nullptr || (size == 0 && parser.quotes_everything_);
-  parser.cells_.push_back({parser.text_.size(), size, is_null});
-  if (is_null) return;
-  parser.text_.append(static_cast<const char*>(bytes), size);
-  parser.is_blank_ = false;
+  // libcsv gives a null pointer for an empty cell, unless it had quotes.
+  parser.add_cell(parser.text_.size(), size, bytes != nullptr);
+  if (size > 0) parser.text_.append(static_cast<const char*>(bytes), size);
 }
 
 void CsvParser::on_row(int /*end*/, void* self) { static_cast<CsvParser*>(self)->is_complete_ = true; }

@@ -35,7 +35,11 @@ class CsvParser {
 
   std::size_t size() const noexcept { return cells_.size(); }
   /// Empty for a cell with nothing in it, not even quotes.
-  std::optional<std::string_view> operator[](std::size_t index) const;
+  std::optional<std::string_view> operator[](std::size_t index) const {
+    const Cell& cell = cells_[index];
+    if (cell.is_null) return std::nullopt;
+    return std::string_view(text_.data() + cell.start, cell.size);
+  }
   bool is_blank() const noexcept { return is_blank_; }
 
  private:
@@ -48,6 +52,9 @@ class CsvParser {
   static void on_cell(void* bytes, std::size_t size, void* self);
   static void on_row(int end, void* self);
   void open();
+  /// False if the line is for libcsv to judge.
+  bool cut_simple_row(std::string_view line);
+  void add_cell(std::size_t start, std::size_t size, bool is_quoted);
 
   char separator_;
   bool quotes_everything_;

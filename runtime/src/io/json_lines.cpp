@@ -1,6 +1,7 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <array>
 #include <bitset>
 #include <cmath>
 #include <utility>
@@ -181,22 +182,34 @@ class JsonLinesReader final : public RowReader {
   JsonDecoder decoder_;
 };
 
-void append_string(std::string& out, std::string_view text) {
-  if (!simdjson::validate_utf8(text)) {
+constexpr auto is_plain_in_json = [] {
+  std::array<bool, 256> is_plain{};
+  for (std::size_t byte = 0x20; byte < 0x80; ++byte) is_plain[byte] = byte != '"' && byte != '\\';
+  return is_plain;
+}();
+
+[[gnu::flatten]] void append_string(std::string& out, std::string_view text) {
+  const auto is_plain = [](char letter) { return is_plain_in_json[static_cast<unsigned char>(letter)]; };
+  const std::string_view start(text.begin(), std::ranges::find_if_not(text, is_plain));
+  const std::string_view rest = text.substr(start.size());
+  if (!rest.empty() && !simdjson::validate_utf8(rest)) {
     throw Error(ErrorKind::invalid_argument,
                 concat("JSON holds only UTF-8 text, which ", to_text(text), " is not"));
   }
   out += '"';
-  for (const char letter : text) {
+  std::size_t copied = 0;
+  for (std::size_t at = start.size(); at < text.size(); ++at) {
+    const char letter = text[at];
+    if (is_plain(letter) || static_cast<unsigned char>(letter) >= 0x80) continue;
+    out += text.substr(copied, at - copied);
+    copied = at + 1;
     if (letter == '"' || letter == '\\' || letter == '\n' || letter == '\t') {
       (out += '\\') += letter == '\n' ? 'n' : letter == '\t' ? 't' : letter;
-    } else if (static_cast<unsigned char>(letter) < 0x20) {
-      (out += letter < 0x10 ? "\\u000" : "\\u001") += "0123456789abcdef"[letter & 0xf];
     } else {
-      out += letter;
+      (out += letter < 0x10 ? "\\u000" : "\\u001") += "0123456789abcdef"[letter & 0xf];
     }
   }
-  out += '"';
+  (out += text.substr(copied)) += '"';
 }
 
 void append_real(std::string& out, const RowLayout& layout, const void* value) {
@@ -206,7 +219,9 @@ void append_real(std::string& out, const RowLayout& layout, const void* value) {
   const auto start = out.size();
   append_scalar(out, layout, value);
   // Otherwise readers take it for an integer, which has no -0 and ends at 64 bits.
-  if (out.find_first_of(".e", start) == std::string::npos) out += ".0";
+  if (std::ranges::none_of(std::string_view(out).substr(start),
+                           [](char each) { return each == '.' || each == 'e'; }))
+    out += ".0";
 }
 
 void append_json(std::string& out, const RowLayout& layout, const void* value) {

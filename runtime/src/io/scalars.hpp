@@ -38,7 +38,7 @@ inline bool store_real(const RowLayout& layout, void* value, double number) {
 /// False if a char is to hold more or less than one.
 inline bool store_text(const RowLayout& layout, void* value, std::string_view text) {
   if (layout.kind == RowLayout::Kind::text) {
-    *static_cast<std::string*>(value) = text;
+    set_text(*static_cast<std::string*>(value), text);
     return true;
   }
   if (layout.kind != RowLayout::Kind::character || text.size() != 1) return false;
