@@ -1,4 +1,5 @@
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "fixtures.hpp"
@@ -111,6 +112,40 @@ TEST_CASE("statistics stay accurate around a large mean") {
   const Stats stats = context.parallelize({1e9 + 4, 1e9 + 7, 1e9 + 13, 1e9 + 16}, 3).stats();
   CHECK(stats.sample_variance() == doctest::Approx(30));
   CHECK(stats.sum() == doctest::Approx(4e9 + 40));
+}
+
+TEST_CASE("statistics of many numbers agree with adding them one by one, also at the ends of the range") {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  Context context(master("local[2]"));
+  Random random(3);
+  for (const double odd_one : {1e9, -5.0, 1e150, infinity, std::numeric_limits<double>::quiet_NaN()}) {
+    std::vector<double> numbers(1500 + random.below(100));
+    for (double& number : numbers) number = 1e9 + random.uniform();
+    numbers[random.below(numbers.size())] = odd_one;
+    Stats expected;
+    for (const double number : numbers) expected.add(number);
+    const Stats found = context.parallelize(numbers, 2).stats();
+    CHECK(found.count == expected.count);
+    CHECK(to_text(std::pair{found.min, found.max}) == to_text(std::pair{expected.min, expected.max}));
+    if (std::isfinite(odd_one)) {
+      CHECK(found.mean == doctest::Approx(expected.mean).epsilon(1e-12));
+      CHECK(found.variance() == doctest::Approx(expected.variance()));
+    } else {
+      CHECK(!std::isfinite(found.mean));
+    }
+  }
+  CHECK(context.parallelize(std::vector(1000, 1.7e308), 1).mean() == 1.7e308);
+}
+
+TEST_CASE("of many equal records, take_ordered keeps the first in their order") {
+  Context context(master("local[2]"));
+  const auto by_key = [](const Pair& left, const Pair& right) { return left.first < right.first; };
+  const auto records = pairs(context, 5000, 37, 3);
+  auto expected = records.collect();
+  std::stable_sort(expected.begin(), expected.end(), by_key);
+  for (const int count : {1, 40, 300, 5000}) {
+    CHECK((records.take_ordered(count, by_key) == std::vector(expected.begin(), expected.begin() + count)));
+  }
 }
 
 TEST_CASE("take and to_local_iterator compute no more partitions than they need") {

@@ -73,6 +73,31 @@ void check_random_shuffle(Cluster& cluster, std::uint64_t seed) {
   for (std::size_t executor = 0; executor < 3; ++executor) CHECK(cluster[executor].usage() == StorageUsage{});
 }
 
+TEST_CASE("the small parts of many maps are read together, in the maps' order among large and remote ones") {
+  Cluster cluster(2, 16 * mib);
+  Random random(5);
+  std::vector<Records> model(2);
+  constexpr std::size_t maps = 100;
+  for (std::size_t map = 0; map < maps; ++map) {
+    std::vector<Records> output;
+    for (Records& all : model) {
+      output.push_back(noise_records(random(), 1 + random.below(5), random.chance(0.05) ? 2000 : 30));
+      all.insert(all.end(), output.back().begin(), output.back().end());
+    }
+    cluster.add_map(0, random.chance(0.1) ? 1 : 0, output, 2);
+    if (map == 5) cluster.store(0).evict_all();
+  }
+  TaskMetrics metrics;
+  BlockTask task;
+  task.metrics = &metrics;
+  auto parts = cluster[0].fetch_shuffle(0, 0, 2, task);
+  CHECK(metrics.shuffle_records_read == model[0].size() + model[1].size());
+  for (std::size_t piece = 0; piece < 2; ++piece) {
+    CHECK(parts[piece].size() < maps / 2);
+    CHECK((read_records(std::move(parts[piece])) == model[piece]));
+  }
+}
+
 }  // namespace
 
 TEST_CASE("a reducer gets each piece's parts in map order, under any budget") {

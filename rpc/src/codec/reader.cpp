@@ -9,6 +9,18 @@ void detail::throw_undecodable(const char* cause) {
   throw Error(ErrorKind::corrupt, std::string("cannot decode the data: ") + cause);
 }
 
+// A copy of a fixed size has no branch on the text's length, which cannot be predicted.
+[[gnu::flatten]] void detail::set_text(std::string& target, std::string_view text, std::size_t bytes_after) {
+  constexpr std::size_t short_bytes = 15;  // What every string has room for.
+  target.clear();
+  if (text.size() <= short_bytes && text.size() + bytes_after >= short_bytes) {
+    target.append(text.data(), short_bytes);
+    target.erase(text.size());
+  } else {
+    target.append(text);
+  }
+}
+
 detail::LongLength detail::read_long_length(const char* at, const char* end) {
   std::uint64_t value = 0;
   for (int shift = 0; at != end; shift += 7) {

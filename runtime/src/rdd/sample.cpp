@@ -42,12 +42,22 @@ std::size_t ReservoirPicks::take() {
 }
 
 PoissonCopies::PoissonCopies(double mean, Random random)
-    : mean_(mean), random_(random), next_event_(exponential(random_)) {}
+    : mean_(mean), random_(random), next_event_(draw_gap()) {}
 
-bool PoissonCopies::take_copy() {
-  const bool is_due = next_event_ < mean_;
-  next_event_ += is_due ? exponential(random_) : -mean_;
-  return is_due;
+double PoissonCopies::draw_gap() {
+  return mean_ > 0 ? std::min(exponential(random_) / mean_, 0x1p62) : 0x1p62;
+}
+
+std::size_t PoissonCopies::skip_to_copy(std::size_t records) {
+  const auto whole = static_cast<std::int64_t>(next_event_);
+  const std::uint64_t left = static_cast<std::uint64_t>(whole) - skipped_;
+  if (left >= records) {
+    skipped_ += records;
+    return records;
+  }
+  next_event_ = next_event_ - static_cast<double>(whole) + draw_gap();
+  skipped_ = 0;
+  return left;
 }
 
 std::uint64_t sampling_seed(Driver& driver, std::optional<std::uint64_t> seed) {

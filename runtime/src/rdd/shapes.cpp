@@ -11,14 +11,6 @@
 // How the partitions of union, coalesce, cartesian and zip follow from their parents'.
 namespace iskra::detail {
 
-std::vector<std::pair<int, int>> all_parent_partitions(const Partition& partition) {
-  std::vector<std::pair<int, int>> parents;
-  for (int dependency = 0; dependency < partition.dependencies(); ++dependency) {
-    for (const int parent : partition.parent_partitions(dependency)) parents.emplace_back(dependency, parent);
-  }
-  return parents;
-}
-
 RddShape union_shape(const std::vector<NodePtr>& parents) {
   std::vector<NodePtr> used = parents;
   std::erase_if(used, [](const NodePtr& parent) { return parent->partitions() == 0; });

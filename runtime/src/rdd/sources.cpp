@@ -3,6 +3,8 @@
 #include <iskra/context/context.hpp>
 #include <iskra/storage/block_manager.hpp>
 
+#include <cstring>
+
 #include "rdd/recipes.hpp"
 
 namespace iskra {
@@ -23,14 +25,23 @@ class ProgressionStream final : public Stream<std::int64_t> {
   std::span<std::int64_t> next() override {
     task_.check_cancelled();
     const std::span<std::int64_t> slots = batch_.start(left_.size);
-    const std::uint64_t step = left_.step;
-    std::uint64_t number = left_.start;
-#pragma GCC unroll 8
-    for (std::int64_t& slot : slots) {
-      slot = static_cast<std::int64_t>(number);
-      number += step;
+    using Lanes [[gnu::vector_size(16)]] = std::uint64_t;
+    const Lanes offsets[] = {{0, left_.step},
+                             {2 * left_.step, 3 * left_.step},
+                             {4 * left_.step, 5 * left_.step},
+                             {6 * left_.step, 7 * left_.step}};
+    const std::uint64_t stride = 8 * left_.step;
+    Lanes start = {left_.start, left_.start};
+    std::size_t i = 0;
+    for (; i + 8 <= slots.size(); i += 8, start += stride) {
+#pragma GCC unroll 4
+      for (std::size_t pair = 0; pair < 4; ++pair) {
+        const Lanes numbers = start + offsets[pair];
+        std::memcpy(&slots[i + 2 * pair], &numbers, sizeof numbers);
+      }
     }
-    left_.start = number;
+    for (; i < slots.size(); ++i) slots[i] = static_cast<std::int64_t>(left_.start + i * left_.step);
+    left_.start += slots.size() * left_.step;
     left_.size -= slots.size();
     return slots;
   }

@@ -9,7 +9,6 @@
 
 #include <algorithm>
 
-#include "executor/running_task.hpp"
 #include "rdd/recipes.hpp"
 
 namespace iskra {
@@ -50,7 +49,11 @@ void StagePlan::add_step(const Lineage& rdds) {
             .storage = rdd.storage,
             .poisons_batches = recipe.poisons_batches};
   if (rdd.storage != StorageLevel::none) step.cache_format = receive_object<CacheFormat>(recipe.cache_format);
+  std::int64_t row_end = 0;
   for (const DependencyDescription& dependency : rdd.dependencies) {
+    const auto* range = std::get_if<RangeEdge>(&dependency.edge);
+    step.has_inputs_in_a_row &= range != nullptr && range->first_child == row_end && range->length >= 0;
+    if (range != nullptr) row_end += range->length;
     Input& input = step.inputs.emplace_back(Input{dependency.edge});
     if (std::holds_alternative<ShuffleEdge>(dependency.edge)) continue;
     const auto parent = std::ranges::lower_bound(earlier, dependency.parent, {}, &RddDescription::id);
@@ -83,7 +86,7 @@ std::unique_ptr<AnyStream> StagePlan::open(std::size_t rdd, int partition, TaskC
                 concat("partition ", partition, " was asked of an RDD with ", step.partitions));
   }
   const Partition wanted(*this, rdd, partition, task);
-  const Random random = static_cast<RunningTask&>(task).random_of(step.id, partition);
+  const Random random = task.random_of(step.id, partition);
   if (!step.cache_format) return step.computation->open(wanted, random, step.poisons_batches);
 
   std::shared_ptr<const Block> block = task.blocks().find_cached(step.cache, partition, task);
@@ -123,6 +126,24 @@ std::vector<int> Partition::parent_partitions(int dependency) const {
   if (range == nullptr || index_ < range->first_child || index_ - range->first_child >= range->length)
     return {};
   return {index_ - range->first_child};
+}
+
+std::vector<std::pair<int, int>> Partition::all_parent_partitions() const {
+  const auto& step = plan_->rdds_[rdd_];
+  int first = 0;
+  int end = dependencies();
+  if (step.has_inputs_in_a_row) {
+    const auto after = std::ranges::upper_bound(step.inputs, index_, {}, [](const auto& input) {
+      return std::get<RangeEdge>(input.edge).first_child;
+    });
+    end = static_cast<int>(after - step.inputs.begin());
+    first = std::max(end - 1, 0);
+  }
+  std::vector<std::pair<int, int>> parents;
+  for (int dependency = first; dependency < end; ++dependency) {
+    for (const int parent : parent_partitions(dependency)) parents.emplace_back(dependency, parent);
+  }
+  return parents;
 }
 
 std::unique_ptr<detail::AnyStream> Partition::open(int dependency, int partition) const {

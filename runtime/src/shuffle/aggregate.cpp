@@ -24,7 +24,10 @@ std::size_t HeapEstimate::bytes() const noexcept { return measured_bytes_ * 3 / 
 
 bool CombineTrial::flushes_after(std::size_t records, std::size_t keys, bool is_out_of_memory) noexcept {
   records_ += records;
-  const bool gives_up = (keys >= keys_to_judge_ || is_out_of_memory) && keys * 5 >= records_ * 4;
+  // A small table has had few chances of a repeat, so fewer are asked of it: a fifth from 65,536 keys on.
+  constexpr std::size_t large = std::size_t{1} << 16;
+  const std::size_t repeats_asked = records_ * (is_out_of_memory ? large : std::min(keys, large)) / large / 5;
+  const bool gives_up = (keys >= keys_to_judge_ || is_out_of_memory) && keys + repeats_asked >= records_;
   if (!gives_up && !is_out_of_memory) return false;
   if (gives_up) {
     // A larger table costs more for each record, so the pause after it is longer in proportion too.

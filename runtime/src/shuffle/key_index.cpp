@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <limits>
 
 #include "shuffle/key_hash.hpp"
 
@@ -29,7 +30,18 @@ template <KeyForm form>
 class KeyProbe {
  public:
   static void insert(KeyIndex& index, const KeyBatch& batch, KeyId* ids) {
-    if (slots_for(index.size_ + batch.size()) > index.slots_.size()) grow(index, index.size_ + batch.size());
+    if (slots_for(index.size_ + batch.size()) > index.slots_.size()) {
+      lay_out(index, batch);
+    } else if (index.size_ == 0) {
+      place_window(index, batch);
+    }
+    if constexpr (form == KeyForm::word) {
+      if (index.is_window_ && insert_in_window(index, batch, ids)) return;
+      if (index.is_window_) {
+        lay_out(index, batch);
+        return insert(index, batch, ids);
+      }
+    }
     Misses misses;
     try_first_slots(index, batch, ids, misses);
     auto& stored = stored_keys(index);
@@ -45,6 +57,10 @@ class KeyProbe {
   }
 
   static void find(const KeyIndex& index, const KeyBatch& batch, KeyId* ids) {
+    if (const KeyWindow window = index.window(); form == KeyForm::word && window.size != 0) {
+      for (std::size_t i = 0; i < batch.size(); ++i) ids[i] = window.entry(batch.words()[i]) - 1;
+      return;
+    }
     Misses misses;
     try_first_slots(index, batch, ids, misses);
     for (std::size_t miss = 0; miss < misses.count; ++miss) {
@@ -96,7 +112,45 @@ class KeyProbe {
   static int shift_of(const KeyIndex& index) { return 64 - std::countr_zero(index.slots_.size()); }
 
   static std::uint32_t first_slot(Key key, int shift) {
-    return static_cast<std::uint32_t>(hash_key(key) * 0xbf58476d1ce4e5b9 >> shift);
+    return static_cast<std::uint32_t>(table_hash(key) >> shift);
+  }
+
+  /// Takes the slots as a window if the keys, with the batch's, span at most half of them. The room to spare
+  /// on both sides means that a window moves at most twice before the index grows or turns to hashing.
+  static void place_window([[maybe_unused]] KeyIndex& index, [[maybe_unused]] const KeyBatch& batch) {
+    if constexpr (form == KeyForm::word) {
+      auto lowest = std::numeric_limits<std::int64_t>::max();
+      auto highest = std::numeric_limits<std::int64_t>::min();
+      const auto span = [&] {
+        return static_cast<std::uint64_t>(highest) - static_cast<std::uint64_t>(lowest);
+      };
+      const auto fit = [&](const std::uint64_t* words, std::size_t count) {
+        for (std::size_t i = 0; i < count; ++i) {
+          lowest = std::min(lowest, static_cast<std::int64_t>(words[i]));
+          highest = std::max(highest, static_cast<std::int64_t>(words[i]));
+        }
+        return span() <= index.slots_.size() / 2;
+      };
+      index.is_window_ = fit(batch.words(), batch.size()) && fit(index.words_.data() + 1, index.size_);
+      index.window_first_ = static_cast<std::uint64_t>(lowest) - (index.slots_.size() - span()) / 2;
+    }
+  }
+
+  /// False at a key outside the window. Those before it are in by then.
+  static bool insert_in_window(KeyIndex& index, const KeyBatch& batch, KeyId* ids) {
+    const KeyWindow window = index.window();
+    KeyId* const slots = index.slots_.data();
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      const std::uint64_t word = batch.words()[i];
+      if (word - window.first >= window.size) return false;
+      KeyId& slot = slots[word - window.first];
+      if (slot == 0) {
+        index.words_.push_back(word);
+        slot = static_cast<KeyId>(++index.size_);
+      }
+      ids[i] = slot - 1;
+    }
+    return true;
   }
 
   /// Short loops with no branch on the data, so that the processor has many cache misses in flight.
@@ -106,26 +160,38 @@ class KeyProbe {
     const KeyId* slots = index.slots_.data();
     const int shift = shift_of(index);
     const std::size_t size = batch.size();
-    for (std::size_t i = 0; i < size; ++i) {
-      const std::uint32_t slot = first_slot(keys[i], shift);
-      misses.first_slots[i] = slot;
-      __builtin_prefetch(slots + slot);
-    }
     const auto compare = [&](const auto& entry_of) {
       std::size_t count = 0;
       for (std::size_t i = 0; i < size; ++i) {
         const KeyId entry = entry_of(i);
         ids[i] = entry - 1;
         misses.records[count] = static_cast<std::uint16_t>(i);
-        count += static_cast<std::size_t>(entry == 0) |
+        count += static_cast<std::size_t>(form != KeyForm::bytes && entry == 0) |
                  static_cast<std::size_t>(!same_words(stored[entry], keys[i]));
       }
       misses.count = count;
     };
-    const auto first_entry = [&](std::size_t i) { return slots[misses.first_slots[i]]; };
-    if (index.size_ * sizeof(Key) <= cached_key_bytes) return compare(first_entry);
-    for (std::size_t i = 0; i < size; ++i) __builtin_prefetch(stored + (ids[i] = first_entry(i)));
-    compare([ids](std::size_t i) { return ids[i]; });
+    const auto note_slot = [&](std::size_t i) { return misses.first_slots[i] = first_slot(keys[i], shift); };
+    if (index.size_ * sizeof(Key) <= cached_key_bytes) {
+      compare([&](std::size_t i) { return slots[note_slot(i)]; });
+    } else {
+      for (std::size_t i = 0; i < size; ++i) __builtin_prefetch(slots + note_slot(i));
+      for (std::size_t i = 0; i < size; ++i)
+        __builtin_prefetch(stored + (ids[i] = slots[misses.first_slots[i]]));
+      compare([ids](std::size_t i) { return ids[i]; });
+      const std::size_t mask = index.slots_.size() - 1;
+      for (std::size_t miss = 0; miss < misses.count; ++miss)
+        __builtin_prefetch(stored + slots[(misses.first_slots[misses.records[miss]] + 1) & mask]);
+    }
+    if constexpr (form == KeyForm::bytes) {
+      if (index.long_keys_.size() <= cached_key_bytes) return;
+      for (std::size_t miss = 0; miss < misses.count; ++miss) {
+        const Key key = stored[ids[misses.records[miss]] + 1];
+        const std::size_t start = is_long(key) ? key.high & offset_mask : 0;
+        __builtin_prefetch(&index.long_keys_[start]);
+        __builtin_prefetch(&index.long_keys_[std::min(start + 64, index.long_keys_.size())]);
+      }
+    }
   }
 
   /// The slot that holds key `i`, or the empty one where it belongs.
@@ -158,13 +224,19 @@ class KeyProbe {
     return key;
   }
 
-  static void grow(KeyIndex& index, std::size_t keys) {
+  /// Fills new slots, enough for the batch's keys too.
+  static void lay_out(KeyIndex& index, const KeyBatch& batch) {
+    const std::size_t keys = index.size_ + batch.size();
     if (keys >= KeyIndex::absent / 4)
       throw Error(ErrorKind::limit, "a task has over a billion keys in memory");
+    const std::size_t slots = std::max(slots_for(keys), index.slots_.size());
     index.slots_ = std::vector<KeyId>();
-    index.slots_.resize(slots_for(keys));
+    index.slots_.resize(slots);
     auto& stored = stored_keys(index);
     stored.resize(index.size_ + 1);
+    // What an empty slot leads to. No text has this tag.
+    if constexpr (form == KeyForm::bytes) stored[0] = {0, (PackedKey::long_tag - 1) << 56};
+    place_window(index, batch);
     const int shift = shift_of(index);
     const std::size_t mask = index.slots_.size() - 1;
     for (std::size_t entry = 1; entry < stored.size(); ++entry) {
@@ -173,6 +245,9 @@ class KeyProbe {
         if (is_long(key)) key.high &= ~offset_mask;
       }
       std::size_t slot = first_slot(key, shift);
+      if constexpr (form == KeyForm::word) {
+        if (index.is_window_) slot = key - index.window_first_;
+      }
       while (index.slots_[slot] != 0) slot = (slot + 1) & mask;
       index.slots_[slot] = static_cast<KeyId>(entry);
     }

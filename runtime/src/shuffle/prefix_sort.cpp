@@ -70,31 +70,26 @@ void break_ties(std::span<SortEntry> entries, const std::function<bool(std::size
   });
 }
 
-void break_text_ties(std::span<SortEntry> entries, std::span<SortEntry> scratch, Order order,
-                     const std::function<std::string_view(std::size_t)>& text_of) {
+void sort_by_text(std::span<SortEntry> entries, std::span<SortEntry> scratch, Order order,
+                  const SortTexts& texts) {
   constexpr std::size_t prefix_bytes = 7;
-  const std::uint64_t flip = order == Order::ascending ? 0 : ~std::uint64_t{0};
   // A list rather than recursion, since texts may share megabytes.
   std::vector<std::pair<std::span<SortEntry>, std::size_t>> ties;
-  const auto note_ties = [&](std::span<SortEntry> sorted, std::size_t depth) {
-    for_each_tie(sorted, [&](std::span<SortEntry> tie) {
-      if (((tie.front().prefix ^ flip) & 0xff) > prefix_bytes) ties.emplace_back(tie, depth + prefix_bytes);
-    });
-  };
-  note_ties(entries, 0);
+  if (entries.size() > 1) ties.emplace_back(entries, 0);
   while (!ties.empty()) {
     auto [tie, depth] = ties.back();
     ties.pop_back();
-    std::string_view shared = text_of(tie.front().record).substr(depth);
-    for (std::size_t i = 1; i < tie.size() && !shared.empty(); ++i) {
-      const std::string_view text = text_of(tie[i].record).substr(depth);
-      if (text.starts_with(shared)) continue;
-      shared = {shared.begin(), std::ranges::mismatch(shared, text).in1};
-    }
+    std::string_view shared = texts[tie.front().record].substr(depth);
+    for (std::size_t i = 1; i < tie.size() && !shared.empty(); ++i)
+      shared = shared_start(shared, texts[tie[i].record].substr(depth));
     depth += shared.size();
-    for (SortEntry& entry : tie) entry.prefix = text_prefix(text_of(entry.record).substr(depth)) ^ flip;
+    for (SortEntry& entry : tie)
+      entry.prefix = in_order(text_prefix(texts[entry.record].substr(depth)), order);
     sort_by_prefix(tie, scratch.first(tie.size()));
-    note_ties(tie, depth);
+    const std::size_t deeper = depth + prefix_bytes;
+    for_each_tie(tie, [&](std::span<SortEntry> inner) {
+      if ((in_order(inner.front().prefix, order) & 0xff) > prefix_bytes) ties.emplace_back(inner, deeper);
+    });
   }
 }
 

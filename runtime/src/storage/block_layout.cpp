@@ -31,7 +31,7 @@ BlockLayout::BlockLayout(MemoryBudget& budget, std::span<const Part> parts, int 
                          FileList files)
     : memory_(std::move(memory)),
       files_(std::move(files)),
-      is_sparse_(parts.size() < static_cast<std::size_t>(pieces) / 4),
+      is_sparse_(parts.size() < static_cast<std::size_t>(pieces) / 16),
       charge_(budget) {
   entries_.reserve(parts.size());
   row_starts_.reserve((is_sparse_ ? parts.size() : static_cast<std::size_t>(pieces)) + 1);

@@ -16,8 +16,11 @@ using detail::BlockServices;
 using detail::StoredBlock;
 
 /// Needs the cache's mutex. A send on the control lane never waits.
-void report(const BlockServices& services, CacheId cache, int partition, bool present) {
-  services.cluster.driver.send(UpdateBlockInfo{services.cluster.executor, cache, partition, present});
+void report(const BlockServices& services, CacheId cache, int partition, const Block* present) {
+  UpdateBlockInfo update{services.cluster.executor, cache, partition, present != nullptr};
+  if (present != nullptr)
+    (present->is_in_memory() ? update.memory_bytes : update.disk_bytes) = present->bytes();
+  services.cluster.driver.send(std::move(update));
 }
 
 /// Forgets a cached partition when called, unless another block has taken its place.
@@ -27,7 +30,7 @@ struct Dropper {
     if (!alive) return;
     const std::lock_guard lock(alive->cache_mutex);
     if (alive->table.take({BlockGroup::cache, cache}, partition, block))
-      report(*alive, cache, partition, false);
+      report(*alive, cache, partition, nullptr);
   }
 
   std::weak_ptr<BlockServices> services;
@@ -63,7 +66,7 @@ std::shared_ptr<const Block> find_remote(BlockServices& services,
       // Reports from different tasks may overtake each other, and leave the driver wrong.
       const std::lock_guard lock(services.cache_mutex);
       if (auto block = services.table.find({BlockGroup::cache, cache}, partition)) return block;
-      report(services, cache, partition, false);
+      report(services, cache, partition, nullptr);
       continue;
     }
     try {
@@ -78,7 +81,7 @@ std::shared_ptr<const Block> find_remote(BlockServices& services,
 
 }  // namespace
 
-void BlockManager::put_cached(CacheId cache, int partition, std::shared_ptr<const Block> block,
+void BlockManager::put_cached(CacheId cache, int partition, const std::shared_ptr<const Block>& block,
                               StorageLevel level) {
   invariant(block->pieces() == 1, "a cached partition must have one piece");
   if (level == StorageLevel::none || (level == StorageLevel::memory_only && !block->is_in_memory())) return;
@@ -90,8 +93,8 @@ void BlockManager::put_cached(CacheId cache, int partition, std::shared_ptr<cons
   StoredBlock::of(*block).set_hooks(std::move(hooks));
 
   const std::lock_guard lock(services_->cache_mutex);
-  services_->table.put({BlockGroup::cache, cache}, partition, std::move(block));
-  report(*services_, cache, partition, true);
+  services_->table.put({BlockGroup::cache, cache}, partition, block);
+  report(*services_, cache, partition, block.get());
 }
 
 std::shared_ptr<const Block> BlockManager::find_cached(CacheId cache, int partition, const BlockTask& task) {

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <exception>
 #include <new>
 #include <utility>
@@ -44,13 +45,26 @@ void unmap_slabs(const std::vector<char*>& slabs) {
   for (char* slab : slabs) munmap(slab, MemoryBudget::slab_bytes);
 }
 
+/// Has malloc keep up to 64 MiB of freed heap for each thread, so that a task's tables reuse the last one's
+/// pages. glibc gets there by itself once it has seen a block of nearly 32 MiB freed, and unlike mallopt this
+/// leaves in force whatever the user has set.
+void keep_freed_heap() {
+  [[maybe_unused]] static const bool is_done = [] {
+    void* volatile block = std::malloc(std::size_t{31} << 20);
+    std::free(block);
+    return true;
+  }();
+}
+
 }  // namespace
 
 MemoryBudget::MemoryBudget(const StorageSettings& settings)
     : limit_(limit_of(settings)),
       share_(share_of(settings)),
       floor_(std::max(share_ / 16, smallest_floor)),
-      setting_(concat(settings.memory_setting, " is ", settings.memory_bytes, " bytes")) {}
+      setting_(concat(settings.memory_setting, " is ", settings.memory_bytes, " bytes")) {
+  if (share_ >= std::size_t{512} << 20) keep_freed_heap();
+}
 
 MemoryBudget::~MemoryBudget() { unmap_slabs(free_slabs_); }
 

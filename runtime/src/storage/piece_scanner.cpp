@@ -53,10 +53,19 @@ std::optional<Segment> PieceScanner::next(std::uint64_t limit) {
   } else {
     entries_ = entries_.subspan(1);
     within_ = {};
+    prefetch_next_entry();
   }
   position_.bytes += segment.bytes.size();
   position_.records += segment.records;
   return segment;
+}
+
+// The segments of a piece lie apart, and the processor would learn of each too late.
+void PieceScanner::prefetch_next_entry() const noexcept {
+  if (entries_.empty() || entries_.front().frame_bytes != 0) return;
+  const IndexEntry& entry = entries_.front();
+  const std::size_t bytes = std::min<std::size_t>(entry.end - layout_->start_of(entry), 1024);
+  for (std::size_t at = 0; at < bytes; at += 64) __builtin_prefetch(entry.place.memory() + at);
 }
 
 std::string_view PieceScanner::load(const IndexEntry& entry) {

@@ -37,6 +37,7 @@ class PieceScanner {
 
  private:
   void seek();
+  void prefetch_next_entry() const noexcept;
   std::string_view load(const IndexEntry& entry);
 
   std::shared_ptr<Storage> storage_;

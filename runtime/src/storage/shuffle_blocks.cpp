@@ -1,12 +1,14 @@
 #include <iskra/base/text.hpp>
 #include <iskra/storage/block_manager.hpp>
 
+#include "storage/block_builder.hpp"
 #include "storage/block_services.hpp"
 #include "storage/block_task.hpp"
 #include "storage/download.hpp"
 #include "storage/stored_block.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace iskra {
@@ -22,6 +24,11 @@ using detail::StoredBlock;
   if (!executor.empty()) message += concat(" on executor ", executor);
   detail::throw_fetch_failed({shuffle, map, partition, executor, concat(message, ": ", cause)});
 }
+
+/// With this many maps, parts of up to this size are copied together as they are found. Coming back to each
+/// block to count and to read them would cost far more, since every reducer takes the same locks.
+constexpr std::size_t many_maps = 32;
+constexpr std::uint64_t scrap_bytes = 1024;
 
 /// Gathers one reduce partition's parts from all holders.
 class ShuffleFetch {
@@ -50,6 +57,7 @@ class ShuffleFetch {
       }
     }
     if (!others.empty()) fetch_remote(storage, others);
+    if (outputs_.size() >= many_maps) scraps_.emplace(storage, 0);
     return collect();
   }
 
@@ -114,6 +122,14 @@ class ShuffleFetch {
       }
       if (copy != first) ++metrics_.remote_blocks_fetched;
     }
+    if (scraps_) {
+      const std::shared_ptr<const Block> scraps = scraps_->finish();
+      for (std::vector<PieceRef>& piece : parts) {
+        for (PieceRef& part : piece) {
+          if (!part.block) part.block = scraps;
+        }
+      }
+    }
     return parts;
   }
 
@@ -127,11 +143,25 @@ class ShuffleFetch {
     for (int piece = first; piece < first + pieces_; ++piece) {
       const std::uint64_t bytes = layout->bytes(piece);
       if (bytes == 0) continue;
-      parts[static_cast<std::size_t>(piece - first)].push_back({block, piece});
+      std::vector<PieceRef>& found = parts[static_cast<std::size_t>(piece - first)];
+      if (scraps_ && bytes <= scrap_bytes && layout->files().empty()) {
+        copy_scrap(*layout, piece, found);
+      } else {
+        found.push_back({block, piece});
+      }
       metrics_.local_bytes_read += bytes;
       metrics_.shuffle_records_read += layout->records(piece);
     }
     if (metrics_.local_bytes_read != bytes_before) ++metrics_.local_blocks_fetched;
+  }
+
+  /// Only neighbours share a piece, so that the maps' order holds. Its reference has no block until the end.
+  void copy_scrap(const detail::BlockLayout& layout, int piece, std::vector<PieceRef>& found) {
+    if (found.empty() || found.back().block) found.push_back({nullptr, scraps_->add_piece()});
+    for (const detail::IndexEntry& entry : layout.entries(piece)) {
+      scraps_->append(found.back().piece, {entry.place.memory(), entry.end - layout.start_of(entry)},
+                      entry.records);
+    }
   }
 
   detail::BlockServices& services_;
@@ -145,6 +175,7 @@ class ShuffleFetch {
   std::vector<std::shared_ptr<const Block>> outputs_;  ///< By map; null for those held elsewhere.
   std::shared_ptr<const Block> downloaded_;
   std::vector<Copy> copies_;
+  std::optional<detail::BlockBuilder> scraps_;
 };
 
 }  // namespace

@@ -137,8 +137,11 @@ inline void take_value(Input& input, T& value) {
     detail::take_value(whole, value);
   } else if constexpr (kind == Shape::custom) {
     detail::take_custom(input, value);
-  } else if constexpr (kind == Shape::text_view || std::is_same_v<T, std::string>) {
+  } else if constexpr (kind == Shape::text_view) {
     value = input.text();
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    const std::string_view text = input.text();
+    set_text(value, text, input.remaining());
   } else if constexpr (kind == Shape::bytes) {
     value = input.bytes();
   } else if constexpr (kind == Shape::fields) {

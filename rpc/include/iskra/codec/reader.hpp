@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace iskra {
@@ -18,6 +19,9 @@ struct LongLength {
   const char* next;
 };
 LongLength read_long_length(const char* at, const char* end);
+
+/// Assigns text that lies outside `target`. It is quicker if told that bytes after the text may be read.
+void set_text(std::string& target, std::string_view text, std::size_t bytes_after = 0);
 
 }  // namespace detail
 

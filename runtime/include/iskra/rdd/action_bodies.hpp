@@ -3,12 +3,16 @@
 #include <iskra/rdd/call.hpp>
 #include <iskra/rdd/job.hpp>
 #include <iskra/rdd/per_partition.hpp>
+#include <iskra/rdd/stats.hpp>
 #include <iskra/shuffle/combine_table.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
@@ -27,9 +31,7 @@ void for_each_record(Stream<T>& records, const Visit& visit) {
 template <class T>
 struct Count {
   std::int64_t operator()(Stream<T>& records, TaskContext&) const {
-    std::size_t count = 0;
-    for (auto batch = records.next(); !batch.empty(); batch = records.next()) count += batch.size();
-    return static_cast<std::int64_t>(count);
+    return static_cast<std::int64_t>(records.count());
   }
 };
 
@@ -46,8 +48,7 @@ struct Collect {
       std::size_t bytes = 0;
       for (const T& record : batch) bytes += encoded_size(record);
       result.resize(result.size() + bytes);
-      char* out = result.data() + result.size() - bytes;
-      for (const T& record : batch) out = encode_to(out, record);
+      encode_all_to(result.data() + result.size() - bytes, batch);
       // The driver refuses a result this large, so the rest is not computed. Nor could this count be read.
       count = result.size() > max_bytes ? unlimited : count + batch.size();
     }
@@ -69,8 +70,17 @@ std::vector<T> decode_collected(std::vector<Bytes> results, std::uint64_t max_re
   records.reserve(wanted);
   for (Bytes& result : results) {
     Reader reader(result);
-    for (auto left = decode<std::uint64_t>(reader); left > 0 && records.size() < wanted; --left) {
-      records.push_back(decode<T>(reader));
+    const std::size_t count = std::min(decode<std::uint64_t>(reader), wanted - records.size());
+    if constexpr (is_flat<T>) {
+      // In runs, which are still in the cache when they are overwritten.
+      for (std::size_t left = count, run = 0; left > 0; left -= run) {
+        run = std::min(left, Batch<T>::max_records);
+        records.resize(records.size() + run);
+        std::memcpy(static_cast<void*>(&records[records.size() - run]), reader.take(run * sizeof(T)),
+                    run * sizeof(T));
+      }
+    } else {
+      for (std::size_t i = 0; i < count; ++i) records.push_back(decode<T>(reader));
     }
     result = {};
   }
@@ -98,6 +108,22 @@ struct Fold {
 
   U zero;
   Fn function;
+};
+
+/// The blocks have a fixed size, so that the rounding does not depend on where batches end.
+template <class T>
+struct GatherStats {
+  Stats operator()(Stream<T>& records, TaskContext&) const {
+    Stats all;
+    std::array<double, batch_records> block;
+    std::size_t used = 0;
+    for_each_record(records, [&](T number) {
+      block[used++] = static_cast<double>(number);
+      if (used == block.size()) all.merge(stats_of({block.data(), std::exchange(used, 0)}));
+    });
+    all.merge(stats_of({block.data(), used}));
+    return all;
+  }
 };
 
 [[noreturn]] void throw_sum_overflow();
@@ -147,27 +173,51 @@ struct Reversed {
   Compare compare;
 };
 
+/// Drops all but the `count` least records, and of equal ones the later. The rest keep their order. Gives the
+/// place of the greatest that is left, if any were dropped.
 template <class T, class Compare>
-void keep_least(std::vector<T>& records, std::uint64_t count, const Compare& compare) {
-  std::stable_sort(records.begin(), records.end(),
-                   [&compare](const T& left, const T& right) { return compare(left, right); });
-  if (records.size() > count) records.resize(count);
+std::size_t keep_least(std::vector<T>& records, std::uint64_t count, const Compare& compare) {
+  if (records.size() <= count) return 0;
+  const auto precedes = [&](std::size_t left, std::size_t right) {
+    const T& first = std::as_const(records)[std::min(left, right)];
+    const T& second = std::as_const(records)[std::max(left, right)];
+    return left != right && static_cast<bool>(compare(second, first)) == (right < left);
+  };
+  std::vector<std::size_t> places(records.size());
+  std::iota(places.begin(), places.end(), std::size_t{0});
+  std::nth_element(places.begin(), places.begin() + static_cast<std::ptrdiff_t>(count - 1), places.end(),
+                   precedes);
+  std::vector<char> is_kept(records.size());
+  for (std::size_t i = 0; i < count; ++i) is_kept[places[i]] = 1;
+  std::size_t kept = 0;
+  std::size_t greatest = 0;
+  for (std::size_t place = 0; place < records.size(); ++place) {
+    if (is_kept[place] == 0) continue;
+    if (place == places[count - 1]) greatest = kept;
+    if (kept != place) records[kept] = std::move(records[place]);
+    ++kept;
+  }
+  records.resize(count);
+  return greatest;
 }
 
-/// The least records in order, of which equal ones keep theirs.
+/// The least records, in the order in which they came.
 template <class T, class Compare>
 struct TakeLeast {
   std::vector<T> operator()(Stream<T>& records, TaskContext&) const {
     std::vector<T> least;
-    bool is_bounded = false;
-    for_each_record(records, [&](T& record) {
-      if (is_bounded && !compare(std::as_const(record), static_cast<const T&>(least[count - 1]))) return;
-      least.push_back(std::move(record));
-      // With some slack, or rising input would be sorted at each record when the count is small.
-      if (least.size() / 2 < count + 32) return;
-      keep_least(least, count, compare);
-      is_bounded = true;
-    });
+    std::optional<T> bound;
+    for (auto batch = records.next(); !batch.empty(); batch = records.next()) {
+      for (auto record = batch.begin(); record != batch.end(); ++record) {
+        if (bound)
+          record = std::find_if(record, batch.end(),
+                                [&](const T& each) { return compare(each, std::as_const(*bound)); });
+        if (record == batch.end()) break;
+        least.push_back(std::move(*record));
+        // With some slack, or rising input would be sifted at each record when the count is small.
+        if (least.size() / 2 >= count + 32) bound = std::as_const(least)[keep_least(least, count, compare)];
+      }
+    }
     keep_least(least, count, compare);
     return least;
   }

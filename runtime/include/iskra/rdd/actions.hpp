@@ -200,9 +200,10 @@ class RddActions : public RddOutput<T> {
   }
 
   Stats stats(CallSite site = CallSite::current()) const requires Number<T> {
-    return aggregate_in_tree(
-        Stats{}, with([](Stats& stats, T value) { stats.add(static_cast<double>(value)); }),
-        with([](Stats& stats, const Stats& other) { stats.merge(other); }), detail::Flat{}, "stats", site);
+    Stats all;
+    for (const Bytes& result : submit(detail::GatherStats<T>{}, "stats", site)->take())
+      all.merge(decode<Stats>(result));
+    return all;
   }
 
   /// NaN for an empty RDD.
@@ -255,6 +256,11 @@ class RddActions : public RddOutput<T> {
   template <class>
   friend class RddActions;
 
+  template <class U, class Operator>
+  Rdd<U> make(RddShape shape, Operator op) const {
+    return Rdd<U>(detail::make_node<U>(this->node()->driver(), std::move(shape), std::move(op)));
+  }
+
   template <class Body>
   std::unique_ptr<detail::PendingResults> submit(Body body, const char* name, CallSite site) const {
     return detail::submit_job(this->node(), detail::plan_job<T>(std::move(body), name, site));
@@ -297,6 +303,8 @@ class RddActions : public RddOutput<T> {
       for (auto&& record : decode<std::vector<Record>>(result)) least.push_back(std::move(record));
     }
     detail::keep_least(least, wanted, compare);
+    std::stable_sort(least.begin(), least.end(),
+                     [&compare](const Record& left, const Record& right) { return compare(left, right); });
     return least;
   }
 

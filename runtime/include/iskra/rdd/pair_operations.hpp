@@ -104,9 +104,8 @@ class PairOperations<std::pair<K, V>> : public RddActions<std::pair<K, V>> {
       using Output = std::pair<K, detail::ElementOf<detail::ResultOf<Fn, V>>>;
       detail::check_borrowing<typename Output::second_type, V>(shipped);
       using Operator = detail::Unary<Pair, detail::FlatMapStream<Pair, Output, Fn, detail::ValueOfPair>, Fn>;
-      return Rdd<Output>(detail::make_node<Output>(this->node()->driver(),
-                                                   detail::child_shape(this->node(), "flat_map_values", true),
-                                                   Operator{std::move(shipped)}));
+      return this->template make<Output>(detail::child_shape(this->node(), "flat_map_values", true),
+                                         Operator{std::move(shipped)});
     }
   }
 
@@ -202,7 +201,7 @@ class PairOperations<std::pair<K, V>> : public RddActions<std::pair<K, V>> {
   Rdd<std::pair<Key, Value>> partition_by(const Partitioning<Key>& partitioning) const {
     const Partitioner partitioner = partitioning.choose({this->node().get()});
     if (this->partitioner() == partitioner) return this->owned();
-    return make<std::pair<Key, Value>>(
+    return this->template make<std::pair<Key, Value>>(
         detail::keyed_shape("partition_by", partitioner,
                             {detail::partitioned_input<K, V>(this->node(), partitioner, 1)}),
         detail::ReadShuffle<std::pair<Key, Value>>{});
@@ -254,11 +253,6 @@ class PairOperations<std::pair<K, V>> : public RddActions<std::pair<K, V>> {
   }
 
  private:
-  template <class U, class Operator>
-  Rdd<U> make(RddShape shape, Operator op) const {
-    return Rdd<U>(detail::make_node<U>(this->node()->driver(), std::move(shape), std::move(op)));
-  }
-
   template <class C, class Create, class MergeValue, class MergeCombiners>
   Rdd<std::pair<Key, C>> combine_with(const char* name, Create create, MergeValue merge_value,
                                       MergeCombiners merge_combiners, const Partitioning<Key>& partitioning,
@@ -296,7 +290,8 @@ class PairOperations<std::pair<K, V>> : public RddActions<std::pair<K, V>> {
     shape.has_distinct_keys = this->node()->has_distinct_keys();
     // A user's operator< may leave distinct keys tied.
     shape.fixes_order = shape.has_distinct_keys && (Number<Key> || detail::is_text<Key>);
-    return make<std::pair<Key, Value>>(std::move(shape), detail::Sort<Key, Value>{layout.pieces, order});
+    return this->template make<std::pair<Key, Value>>(std::move(shape),
+                                                      detail::Sort<Key, Value>{layout.pieces, order});
   }
 };
 

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <utility>
 #include <vector>
 
 namespace iskra {
@@ -44,6 +45,9 @@ class Partition {
   bool is_shuffle(int dependency) const;
   /// The parent's partitions that this one reads through a narrow dependency.
   std::vector<int> parent_partitions(int dependency) const;
+
+  /// All of them, as pairs of a dependency and a partition of it.
+  std::vector<std::pair<int, int>> all_parent_partitions() const;
 
   /// The records of one of those partitions.
   template <class T>

@@ -110,9 +110,6 @@ T* take_one(Upstream<T>& input) {
   return rest.data();
 }
 
-/// Pairs of a dependency and a partition of it.
-std::vector<std::pair<int, int>> all_parent_partitions(const Partition& partition);
-
 template <class T>
 class ChainedStream final : public Stream<T> {
  public:
@@ -140,7 +137,7 @@ class ChainedStream final : public Stream<T> {
 template <class T>
 struct Concatenate {
   StreamPtr<T> compute(const Partition& partition) const {
-    auto parents = all_parent_partitions(partition);
+    auto parents = partition.all_parent_partitions();
     if (parents.size() == 1) return partition.stream<T>(parents[0].first, parents[0].second);
     return std::make_unique<ChainedStream<T>>(partition, std::move(parents));
   }

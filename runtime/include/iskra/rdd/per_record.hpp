@@ -22,6 +22,20 @@ struct Unary {
   Fn function;
 };
 
+struct First {
+  template <class K, class V>
+  K&& operator()(std::pair<K, V>&& record) const noexcept {
+    return std::move(record.first);
+  }
+};
+
+struct Second {
+  template <class K, class V>
+  V&& operator()(std::pair<K, V>&& record) const noexcept {
+    return std::move(record.second);
+  }
+};
+
 template <class T, class U, class Fn>
 class MapStream final : public Stream<U> {
  public:
@@ -41,7 +55,13 @@ class MapStream final : public Stream<U> {
   std::size_t fill(T* __restrict records, U* __restrict slots, std::size_t count) {
     const Fn& function = function_;
     for (std::size_t i = 0; i < count; ++i) {
-      assign(slots[i], call_with(function, records[i]));
+      if constexpr (holds_heap<U> && (std::is_same_v<Fn, First> || std::is_same_v<Fn, Second>)) {
+        // The input's slot gets memory to reuse in return.
+        U&& field = call_with(function, records[i]);
+        std::swap(slots[i], field);
+      } else {
+        assign(slots[i], call_with(function, records[i]));
+      }
       if (!batch_.has_room_after(slots[i])) return i + 1;
     }
     return count;
@@ -149,20 +169,6 @@ class FlatMapStream final : public Stream<U> {
   std::optional<RangeCursor<Range>> range_;
   Batch<U> batch_;
   std::size_t wanted_ = 32;
-};
-
-struct First {
-  template <class K, class V>
-  K&& operator()(std::pair<K, V>&& record) const noexcept {
-    return std::move(record.first);
-  }
-};
-
-struct Second {
-  template <class K, class V>
-  V&& operator()(std::pair<K, V>&& record) const noexcept {
-    return std::move(record.second);
-  }
 };
 
 template <class K, class V, class Fn>

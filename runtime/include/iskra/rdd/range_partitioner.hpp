@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -19,8 +20,34 @@ namespace detail {
 
 template <class K>
 struct RangeBounds {
+  void find_prefixes(Strided<K> of, std::uint64_t* found) const {
+    if constexpr (is_text<K>) {
+      for (std::size_t i = 0; i < of.size; ++i) found[i] = in_order(prefix_after(shared, of[i]), order);
+    } else if constexpr (sorts_as_text<K>) {
+      SortTexts texts;
+      for (std::size_t i = 0; i < of.size; ++i) texts.add(of[i]);
+      for (std::size_t i = 0; i < of.size; ++i) found[i] = in_order(prefix_after(shared, texts[i]), order);
+    } else {
+      for (std::size_t i = 0; i < of.size; ++i) found[i] = sort_prefix(of[i], order);
+    }
+  }
+
+  /// Call it once the keys are in.
+  void seal() {
+    if (keys.empty()) return;
+    if constexpr (sorts_as_text<K>) {
+      SortTexts ends;
+      ends.add(keys.front().value);
+      ends.add(keys.back().value);
+      shared = shared_start(ends[0], ends[1]);
+    }
+    prefixes.resize(keys.size());
+    find_prefixes({&keys.front().value, sizeof(Cell<K>), keys.size()}, prefixes.data());
+  }
+
   /// The last key of each range but the last. A bound may repeat, which leaves a range empty.
   std::vector<Cell<K>> keys;
+  std::string shared;  ///< The start of every bound's sort text, which the prefixes skip.
   std::vector<std::uint64_t> prefixes;
   int ranges_per_partition = 1;
   Order order = Order::ascending;
@@ -32,14 +59,20 @@ struct RangeRouter final : KeyRouter<K> {
 
   void route(Strided<K> keys, std::uint32_t* ranges) const override {
     PerRecord<std::uint64_t> prefixes;
-    for (std::size_t i = 0; i < keys.size; ++i) prefixes[i] = sort_prefix(keys[i], state.order);
+    state.find_prefixes(keys, prefixes.data());
     count_bounds_below(state.prefixes, {prefixes.data(), keys.size}, ranges);
     if constexpr (!has_exact_prefix<K>) {
       for (std::size_t i = 0; i < keys.size; ++i) {
         if (ranges[i] == state.prefixes.size() || state.prefixes[ranges[i]] != prefixes[i]) continue;
-        const auto bound = std::partition_point(
-            state.keys.begin() + ranges[i], state.keys.end(),
-            [&](const Cell<K>& candidate) { return precedes(candidate.value, keys[i], state.order); });
+        const auto is_below = [&](const Cell<K>& bound) {
+          return precedes(bound.value, keys[i], state.order);
+        };
+        if (!is_below(state.keys[ranges[i]])) continue;
+        const auto tied_end =
+            std::upper_bound(state.prefixes.begin() + ranges[i], state.prefixes.end(), prefixes[i]);
+        const auto bound =
+            std::partition_point(state.keys.begin() + ranges[i] + 1,
+                                 state.keys.begin() + (tied_end - state.prefixes.begin()), is_below);
         ranges[i] = static_cast<std::uint32_t>(bound - state.keys.begin());
       }
     }
@@ -103,10 +136,8 @@ class RangePartitioner : public Partitioner {
     }
     const detail::RangePlan plan = detail::plan_ranges(
         weights, partitions, detail::pieces_per_partition(*rdd.node()->driver(), partitions));
-    for (const std::size_t position : plan.bounds) {
-      bounds.keys.push_back({sample[position].first});
-      bounds.prefixes.push_back(detail::sort_prefix(sample[position].first, order));
-    }
+    for (const std::size_t position : plan.bounds) bounds.keys.push_back({sample[position].first});
+    bounds.seal();
     bounds.ranges_per_partition = ranges_per_partition_ = plan.ranges_per_partition;
     constexpr auto ship = detail::ship_object<detail::Router, detail::RangeRouter<Owned<K>>>;
     Partitioner::operator=({plan.partitions, ship(bounds)});

@@ -60,7 +60,7 @@ class Rdd : public PairOperations<T> {
                     "return a container, an optional or an iskra::Generator of records");
       using U = detail::ElementOf<detail::ResultOf<Fn, T>>;
       detail::check_borrowing<U, T>(shipped);
-      return make<U>(
+      return this->template make<U>(
           child("flat_map"),
           detail::Unary<T, detail::FlatMapStream<T, U, Fn, detail::WholeRecord>, Fn>{std::move(shipped)});
     }
@@ -76,7 +76,8 @@ class Rdd : public PairOperations<T> {
       detail::check_call<const T>(shipped);
       RddShape shape = child("filter", true);
       shape.has_distinct_keys = this->node()->has_distinct_keys();
-      return make<T>(std::move(shape), detail::Unary<T, detail::FilterStream<T, Fn>, Fn>{std::move(shipped)});
+      return this->template make<T>(std::move(shape),
+                                    detail::Unary<T, detail::FilterStream<T, Fn>, Fn>{std::move(shipped)});
     }
   }
 
@@ -132,8 +133,8 @@ class Rdd : public PairOperations<T> {
 
   /// Each partition as one record, which must fit in memory.
   Rdd<std::vector<Record>> glom() const {
-    return make<std::vector<Record>>(order_sensitive("glom", {this->owned().node()}),
-                                     detail::Stateless<detail::GlomStream<Record>>{});
+    return this->template make<std::vector<Record>>(order_sensitive("glom", {this->owned().node()}),
+                                                    detail::Stateless<detail::GlomStream<Record>>{});
   }
 
   /// Without replacement, each record with the probability `fraction`; with it, that many times on average.
@@ -142,8 +143,8 @@ class Rdd : public PairOperations<T> {
     detail::check_fraction(fraction, replacement);
     const std::uint64_t chosen = detail::sampling_seed(*this->node()->driver(), seed);
     if (replacement == Replacement::without) return draw("sample", {0, fraction, chosen});
-    return make<Record>(order_sensitive("sample", {this->owned().node()}, true),
-                        detail::SampleWithReplacement<Record>{fraction, chosen});
+    return this->template make<Record>(order_sensitive("sample", {this->owned().node()}, true),
+                                       detail::SampleWithReplacement<Record>{fraction, chosen});
   }
 
   /// RDDs that share out the records, in proportion to the weights: each record goes to exactly one. They
@@ -165,7 +166,7 @@ class Rdd : public PairOperations<T> {
                             "random_split");
     shape.partitioner = this->partitioner();
     for (const auto& interval : intervals) {
-      parts.push_back(make<Record>(shape, detail::DrawFromTallies<Record>{interval}));
+      parts.push_back(this->template make<Record>(shape, detail::DrawFromTallies<Record>{interval}));
     }
     return parts;
   }
@@ -174,7 +175,8 @@ class Rdd : public PairOperations<T> {
   template <SameKey<T> U>
   auto union_with(const Rdd<U>& other) const {
     if constexpr (std::same_as<T, U>) {
-      return make<T>(detail::union_shape({this->node(), other.node()}), detail::Concatenate<T>{});
+      return this->template make<T>(detail::union_shape({this->node(), other.node()}),
+                                    detail::Concatenate<T>{});
     } else {
       return this->owned().union_with(other.owned());
     }
@@ -219,7 +221,7 @@ class Rdd : public PairOperations<T> {
   template <class U>
   Rdd<std::pair<Record, Owned<U>>> cartesian(const Rdd<U>& other) const {
     using Pair = std::pair<Record, Owned<U>>;
-    return make<Pair>(
+    return this->template make<Pair>(
         detail::cartesian_shape(this->owned().node(), other.owned().node()),
         detail::Stateless<detail::ProducedStream<Pair, detail::Multiplier<Record, Owned<U>>>>{});
   }
@@ -228,8 +230,9 @@ class Rdd : public PairOperations<T> {
   template <class U>
   Rdd<std::pair<Record, Owned<U>>> zip(const Rdd<U>& other) const {
     using Pair = std::pair<Record, Owned<U>>;
-    return make<Pair>(order_sensitive("zip", {this->owned().node(), other.owned().node()}),
-                      detail::Stateless<detail::ProducedStream<Pair, detail::Zipper<Record, Owned<U>>>>{});
+    return this->template make<Pair>(
+        order_sensitive("zip", {this->owned().node(), other.owned().node()}),
+        detail::Stateless<detail::ProducedStream<Pair, detail::Zipper<Record, Owned<U>>>>{});
   }
 
   /// Numbers the records from 0. With several partitions it runs a job at once, to count them.
@@ -243,7 +246,7 @@ class Rdd : public PairOperations<T> {
     }
     std::vector<std::int64_t> starts(std::max<std::size_t>(counts.size(), 1));
     std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), std::int64_t{0});
-    return make<std::pair<Record, std::int64_t>>(
+    return this->template make<std::pair<Record, std::int64_t>>(
         std::move(shape), detail::ZipWithIndex<Record>{std::move(starts), 1, std::move(counts)});
   }
 
@@ -251,25 +254,26 @@ class Rdd : public PairOperations<T> {
   Rdd<std::pair<Record, std::int64_t>> zip_with_unique_id() const {
     std::vector<std::int64_t> starts(static_cast<std::size_t>(this->num_partitions()));
     std::iota(starts.begin(), starts.end(), 0);
-    return make<std::pair<Record, std::int64_t>>(
+    return this->template make<std::pair<Record, std::int64_t>>(
         order_sensitive("zip_with_unique_id", {this->owned().node()}),
         detail::ZipWithIndex<Record>{std::move(starts), this->num_partitions()});
   }
 
   /// Joins neighbouring partitions, without a shuffle. It never makes more of them.
   Rdd<T> coalesce(int partitions) const {
-    return make<T>(detail::coalesce_shape(this->node(), partitions), detail::Concatenate<T>{});
+    return this->template make<T>(detail::coalesce_shape(this->node(), partitions), detail::Concatenate<T>{});
   }
 
   /// Deals the records out evenly, through a shuffle.
   Rdd<Record> repartition(int partitions) const {
     const HashPartitioner count(partitions);
-    const Rdd<T> dealt = make<T>(order_sensitive("deal", {this->node()}), detail::Concatenate<T>{});
-    return make<Record>({.name = "repartition",
-                         .partitions = partitions,
-                         .dependencies = {detail::shuffle_with<T>(dealt.node(), count,
-                                                                  detail::WriteRoundRobin<T>{partitions})}},
-                        detail::ReadShuffle<Record>{});
+    const Rdd<T> dealt =
+        this->template make<T>(order_sensitive("deal", {this->node()}), detail::Concatenate<T>{});
+    return this->template make<Record>({.name = "repartition",
+                                        .partitions = partitions,
+                                        .dependencies = {detail::shuffle_with<T>(
+                                            dealt.node(), count, detail::WriteRoundRobin<T>{partitions})}},
+                                       detail::ReadShuffle<Record>{});
   }
 
   /// `partitioning` is what group_by_key takes.
@@ -291,8 +295,8 @@ class Rdd : public PairOperations<T> {
   /// Runs a program for each partition, with the records as lines of its input, as save_as_text_file writes
   /// them. Gives the lines of its output. A program that ends badly fails the task.
   Rdd<std::string> pipe(Command command) const {
-    return make<std::string>(order_sensitive("pipe", {this->node()}),
-                             detail::Pipe<T>{detail::checked(std::move(command))});
+    return this->template make<std::string>(order_sensitive("pipe", {this->node()}),
+                                            detail::Pipe<T>{detail::checked(std::move(command))});
   }
 
   KeyMap<Record, std::int64_t> count_by_value(CallSite site = CallSite::current()) const {
@@ -330,11 +334,6 @@ class Rdd : public PairOperations<T> {
     return detail::zipped_shape(name, parents, {keeps_partitioner, true});
   }
 
-  template <class U, class Operator>
-  Rdd<U> make(RddShape shape, Operator op) const {
-    return Rdd<U>(detail::make_node<U>(this->node()->driver(), std::move(shape), std::move(op)));
-  }
-
   template <bool with_index, class Fn, class... Others>
   auto over_partitions(const char* name, PartitionOptions options, Fn function,
                        const Rdd<Others>&... others) const {
@@ -342,13 +341,13 @@ class Rdd : public PairOperations<T> {
     using Range = decltype(Operator::apply(function, std::declval<typename Operator::Arguments&>()));
     static_assert(detail::RecordRange<Range>,
                   "return a container, an optional or an iskra::Generator of records");
-    return make<detail::OwnedElement<Range>>(
+    return this->template make<detail::OwnedElement<Range>>(
         detail::zipped_shape(name, {this->owned().node(), others.owned().node()...}, options),
         Operator{std::move(function)});
   }
 
   Rdd<Record> draw(const char* name, detail::DrawInterval interval) const {
-    return make<Record>(
+    return this->template make<Record>(
         order_sensitive(name, {this->owned().node()}, true),
         detail::Unary<Record, detail::BernoulliStream<Record>, detail::DrawInterval>{interval});
   }

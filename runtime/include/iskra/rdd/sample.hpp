@@ -4,6 +4,7 @@
 #include <iskra/rdd/per_partition.hpp>
 #include <iskra/rdd/per_record.hpp>
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -52,13 +53,17 @@ class BernoulliStream final : public Stream<T> {
 class PoissonCopies {
  public:
   PoissonCopies(double mean, Random random);
-  /// True if the current record is to be given once more; else moves on to the next.
-  bool take_copy();
+  /// Passes over as many of the next `records` as have no more copies, and gives their number. If that is not
+  /// all, the one after them is to be given once more.
+  std::size_t skip_to_copy(std::size_t records);
 
  private:
+  double draw_gap();
+
   double mean_;
   Random random_;
-  double next_event_;
+  std::uint64_t skipped_ = 0;  ///< Of the records before the next event.
+  double next_event_;          ///< In records, from the start of the one that had the last.
 };
 
 template <class T>
@@ -70,8 +75,9 @@ struct SampleWithReplacement {
           copies_(sample.mean, Random(sample.seed, static_cast<std::uint64_t>(partition.index()))) {}
 
     bool produce(T& slot) {
-      for (; !input_.pull().empty(); input_.consume(1)) {
-        if (!copies_.take_copy()) continue;
+      while (!input_.pull().empty()) {
+        input_.consume(copies_.skip_to_copy(input_.rest().size()));
+        if (input_.rest().empty()) continue;
         slot = input_.rest().front();
         return true;
       }

@@ -72,10 +72,15 @@ NodePtr parallelize_node(const std::shared_ptr<Driver>& driver, const Range& rec
   const auto size = static_cast<std::uint64_t>(std::ranges::distance(records));
   auto record = std::ranges::begin(records);
   for (int slice = 0; slice < partitions; ++slice) {
-    for (auto left = slice_start(size, partitions, slice + 1) - slice_start(size, partitions, slice);
-         left > 0; --left, ++record) {
-      const Element& element = *record;
-      encode_to(writer.append(slice, encoded_size(element)), element);
+    auto left = slice_start(size, partitions, slice + 1) - slice_start(size, partitions, slice);
+    if constexpr (std::ranges::contiguous_range<const Range>) {
+      write_records(writer, slice, std::span<const Element>(std::to_address(record), left));
+      record += static_cast<std::ptrdiff_t>(left);
+    } else {
+      for (; left > 0; --left, ++record) {
+        const Element& element = *record;
+        encode_to(writer.append(slice, encoded_size(element)), element);
+      }
     }
   }
   auto [block, lease] = share_block(driver, writer.finish());

@@ -49,6 +49,7 @@ class StagePlan {
     CacheId cache = -1;
     StorageLevel storage = StorageLevel::none;
     bool poisons_batches = false;
+    bool has_inputs_in_a_row = true;  ///< Each is a range of partitions after the one before, as in a union.
     std::size_t depth = 1;
   };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <span>
 
 namespace iskra {
 
@@ -35,5 +36,10 @@ struct Stats {
     if (high > max || __builtin_isnan(high) != 0) max = high;
   }
 };
+
+namespace detail {
+/// Several times quicker than adding them one by one, for as many as the cache holds.
+Stats stats_of(std::span<const double> values) noexcept;
+}  // namespace detail
 
 }  // namespace iskra

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
 #include <memory>
 #include <span>
@@ -32,6 +33,13 @@ class Stream : public AnyStream {
   /// Up to batch_records records; none at the end, and at every call after it. They, and any text that
   /// they borrow, are valid until the next call. The caller may move from them.
   virtual std::span<T> next() = 0;
+
+  /// How many records are left. No other call may follow.
+  virtual std::uint64_t count() {
+    std::uint64_t records = 0;
+    for (auto batch = next(); !batch.empty(); batch = next()) records += batch.size();
+    return records;
+  }
 };
 
 template <class T>

@@ -39,7 +39,7 @@ class CombineTrial {
 
  private:
   std::size_t records_ = 0;
-  std::size_t keys_to_judge_ = std::size_t{1} << 16;
+  std::size_t keys_to_judge_ = std::size_t{1} << 13;
   std::size_t records_to_bypass_ = 0;
 };
 
@@ -123,18 +123,18 @@ class AggregateStream final : public Stream<std::pair<Owned<K>, C>> {
       if (queue_.empty()) return {};
       auto [sides, level] = queue_.pop();
       if (is_combined_ || level > 0) {
-        DecodedStream<std::pair<K, C>> combiners(task_, std::move(sides[0]));
+        DecodedStream<std::pair<KeyView<K>, C>> combiners(task_, std::move(sides[0]));
         fill(combiners, Identity{}, functions_.merge_combiners, level);
       } else {
-        DecodedStream<std::pair<K, V>> values(task_, std::move(sides[0]));
+        DecodedStream<std::pair<KeyView<K>, V>> values(task_, std::move(sides[0]));
         fill(values, functions_.create, functions_.merge_value, level);
       }
     }
   }
 
  private:
-  template <class Input, class Create, class Merge>
-  void fill(Stream<std::pair<K, Input>>& records, const Create& create, const Merge& merge, int level) {
+  template <class Record, class Create, class Merge>
+  void fill(Stream<Record>& records, const Create& create, const Merge& merge, int level) {
     std::unique_ptr<PairWriter<K, C>> overflow;
     for (auto batch = records.next(); !batch.empty(); batch = records.next()) {
       if (!claim(memory_, table_.memory_bytes(), table_.size(), level, "the combined value of one key")) {

@@ -18,6 +18,23 @@
 namespace iskra {
 namespace detail {
 
+/// The place may lie outside any object.
+template <bool for_writing = false>
+void prefetch_ahead(const char* from, std::size_t bytes) noexcept {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(from) + bytes),
+                     for_writing ? 1 : 0);
+}
+
+template <class T>
+void encode_all_to(char* out, std::span<T> records) {
+  if constexpr (is_flat<T>) {
+    std::memcpy(out, static_cast<const void*>(records.data()), records.size_bytes());
+  } else {
+    for (const T& record : records) out = encode_to(out, record);
+  }
+}
+
 /// Appends the records to one piece.
 template <class T>
 void write_records(BlockWriter& writer, int piece, std::span<T> records) {
@@ -28,7 +45,7 @@ void write_records(BlockWriter& writer, int piece, std::span<T> records) {
     for (std::size_t done = 0; done < records.size(); done += run) {
       const std::size_t count = std::min(run, records.size() - done);
       char* out = writer.append(piece, count * fixed_size<Record>, static_cast<std::uint32_t>(count));
-      for (const Record& record : records.subspan(done, count)) out = encode_to(out, record);
+      encode_all_to(out, records.subspan(done, count));
     }
   } else {
     for (const Record& record : records) encode_to(writer.append(piece, encoded_size(record)), record);
@@ -84,6 +101,8 @@ class DecodedStream final : public Stream<T> {
     return slots.first(used);
   }
 
+  std::uint64_t count() override { return cursor_.unread; }
+
  private:
   std::pair<std::size_t, bool> decode(std::span<T> slots) {
     if constexpr (is_flat<T>) {
@@ -94,6 +113,9 @@ class DecodedStream final : public Stream<T> {
       for (T& slot : slots) in = decode_fixed(in, slot);
     } else {
       for (std::size_t i = 0; i < slots.size(); ++i) {
+        // Where a record starts depends on the one before, so each miss of the cache would be waited for.
+        prefetch_ahead(cursor_.bytes.position(), 960);
+        prefetch_ahead(cursor_.bytes.position(), 1024);
         decode_into(cursor_.bytes, slots[i]);
         if (!batch_.has_room_after(slots[i])) return {i + 1, true};
       }

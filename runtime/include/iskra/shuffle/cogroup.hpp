@@ -75,7 +75,7 @@ class CogroupStream final : public Stream<Grouped<K, Values...>> {
 
   template <class V>
   bool load_side(GroupedValues<V>& input, const Piece& piece, int level) {
-    DecodedStream<std::pair<K, V>> records(task_, piece);
+    DecodedStream<std::pair<KeyView<K>, V>> records(task_, piece);
     for (auto batch = records.next(); !batch.empty(); batch = records.next()) {
       input.add(batch, keys_, index_);
       if (!claim(memory_, memory_bytes(), index_.size(), level, "the values of one key")) return false;

@@ -75,12 +75,16 @@ template <class K, class C>
 class CombineTable {
  public:
   /// Moves from the values.
-  template <class V, class Create, class Merge>
-  void add(std::span<std::pair<K, V>> records, const Create& create, const Merge& merge) {
+  template <class Key, class V, class Create, class Merge>
+  void add(std::span<std::pair<Key, V>> records, const Create& create, const Merge& merge) {
     if constexpr (holds_heap<C>) {
       std::size_t input_bytes = 0;
       for (const auto& record : records) input_bytes += heap_bytes(record.second);
       heap_.note_input(records.size(), input_bytes);
+    }
+    if constexpr (key_form<K> == KeyForm::word) {
+      records = records.subspan(merge_in_window(records.data(), records.size(), combiners_.data(), merge));
+      if (records.empty()) return;
     }
     keys_.load(records);
     index_.insert(keys_, ids_.data());
@@ -147,6 +151,19 @@ class CombineTable {
   }
 
  private:
+  /// Merges records in one pass for as long as their keys are found without hashing. Gives how many.
+  template <class Record, class Merge>
+  std::size_t merge_in_window(Record* __restrict records, std::size_t count, Cell<C>* __restrict combiners,
+                              const Merge& merge) {
+    const KeyWindow window = index_.window();
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t entry = window.entry(pack_fixed<std::uint64_t>(records[i].first));
+      if (entry == 0) return i;
+      fold_into(merge, combiners[entry - 1].value, std::move(records[i].second));
+    }
+    return count;
+  }
+
   KeyIndex index_{key_form<K>};
   std::vector<Cell<C>> combiners_;
   HeapEstimate heap_;

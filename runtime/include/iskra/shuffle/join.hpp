@@ -36,7 +36,7 @@ class PieceJoin {
 
   /// False if the piece should be split first, and then this join is of no more use.
   bool start(const Piece& held, const Piece& streamed, int level) {
-    held_input_ = read_piece<std::pair<K, Held>>(task_, held);
+    held_input_ = read_piece<std::pair<KeyView<K>, Held>>(task_, held);
     hold_next_part();
     if (held_input_ && index_.size() > 1 && level < deepest_level) return false;
     streamed_piece_ = streamed;
@@ -82,7 +82,7 @@ class PieceJoin {
     passed_ = 0;
     streamed_ = {};
     position_ = 0;
-    streamed_input_ = read_piece<std::pair<K, Streamed>>(task_, streamed_piece_);
+    streamed_input_ = read_piece<std::pair<KeyView<K>, Streamed>>(task_, streamed_piece_);
   }
 
   void end_pass() {
@@ -106,13 +106,13 @@ class PieceJoin {
 
   std::span<Output> emit_matches(Batch<Output>& batch) {
     const std::span<Output> slots = batch.start(streamed_.size() + partners_done_);
-    const std::span<std::pair<K, Streamed>> streamed = streamed_;
+    const std::span<std::pair<KeyView<K>, Streamed>> streamed = streamed_;
     std::size_t used = 0;
     std::size_t i = position_;
     std::uint32_t done = partners_done_;
     for (bool has_room = true; has_room && used < slots.size() && i < streamed.size();) {
       Output& slot = slots[used];
-      const auto& [key, value] = streamed[i];
+      auto& [key, value] = streamed[i];
       if (const KeyId id = ids_[i]; id != KeyIndex::absent) {
         note_match(id, i);
         const std::uint32_t position = held_.groups.begin(id) + done;
@@ -125,14 +125,25 @@ class PieceJoin {
       } else if constexpr (keeps_streamed) {
         held_part(slot).reset();
       }
-      slot.first = key;
-      present<keeps_held>(streamed_part(slot)) = value;
+      pass_on(key, slot.first, done == 0);
+      pass_on(value, present<keeps_held>(streamed_part(slot)), done == 0);
       has_room = batch.has_room_after(slot);
       ++used;
     }
     position_ = i;
     partners_done_ = done;
     return slots.first(used);
+  }
+
+  /// Each pass decodes the streamed side anew, so a record's last match may take its heap.
+  template <class Field, class Target>
+  static void pass_on(Field& field, Target& target, [[maybe_unused]] bool is_last_use) {
+    if constexpr (std::is_same_v<Field, std::string_view>) {
+      set_text(target, field);
+    } else {
+      if (holds_heap<Field> && is_last_use) return std::swap(field, target);
+      target = field;
+    }
   }
 
   void note_match([[maybe_unused]] KeyId key, [[maybe_unused]] std::size_t i) {
@@ -187,15 +198,15 @@ class PieceJoin {
   KeyBatch keys_;
   PerRecord<KeyId> ids_;
 
-  StreamPtr<std::pair<K, Held>> held_input_;  // Null once its last part is held.
+  StreamPtr<std::pair<KeyView<K>, Held>> held_input_;  // Null once its last part is held.
   KeyIndex index_{key_form<K>};
   GroupedValues<Held> held_;
   std::vector<bool> key_matched_;
   std::size_t next_unmatched_ = 0;
 
   Piece streamed_piece_;
-  StreamPtr<std::pair<K, Streamed>> streamed_input_;  // Null once the piece is done.
-  std::span<std::pair<K, Streamed>> streamed_;
+  StreamPtr<std::pair<KeyView<K>, Streamed>> streamed_input_;  // Null once the piece is done.
+  std::span<std::pair<KeyView<K>, Streamed>> streamed_;
   std::size_t passed_ = 0;
   std::size_t position_ = 0;
   std::uint32_t partners_done_ = 0;

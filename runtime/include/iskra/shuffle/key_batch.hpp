@@ -31,6 +31,10 @@ inline constexpr KeyForm key_form = (fixed_size<K> == 0 || fixed_size<K> > 16) ?
 template <class K>
 inline constexpr bool is_text = std::is_same_v<K, std::string> || std::is_same_v<K, std::string_view>;
 
+/// The type as which to decode keys that are only looked up, or copied once.
+template <class K>
+using KeyView = std::conditional_t<is_text<K>, std::string_view, K>;
+
 /// A key of two words. In the form `bytes`, the last byte is the length of a key that fits in the other 15,
 /// or else `long_tag`, and then `low` is the key's hash.
 struct PackedKey {
@@ -42,6 +46,14 @@ struct PackedKey {
   std::uint64_t low;
   std::uint64_t high;
 };
+
+/// `Packed` is a word or a PackedKey.
+template <class Packed, class K>
+Packed pack_fixed(const K& key) {
+  Packed packed{};
+  encode_key_to(reinterpret_cast<char*>(&packed), key);
+  return packed;
+}
 
 template <class K>
 std::string key_bytes(const K& key) {
@@ -106,11 +118,7 @@ class KeyBatch {
 
   template <class Record, class Key>
   static void encode_fixed(std::span<Record> records, Key* keys) {
-    for (const Record& record : records) {
-      Key key{};
-      encode_key_to(reinterpret_cast<char*>(&key), record.first);
-      *keys++ = key;
-    }
+    for (const Record& record : records) *keys++ = pack_fixed<Key>(record.first);
   }
 
   template <class Record>

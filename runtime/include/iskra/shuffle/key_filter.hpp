@@ -56,7 +56,7 @@ class KeyFilterStream final : public Stream<std::pair<K, V>> {
 
   bool load_keys(const Piece& piece, int level) {
     index_.clear();
-    DecodedStream<std::pair<K, std::monostate>> records(task_, piece);
+    DecodedStream<std::pair<KeyView<K>, std::monostate>> records(task_, piece);
     for (auto batch = records.next(); !batch.empty(); batch = records.next()) {
       keys_.load(batch);
       index_.insert(keys_, ids_.data());

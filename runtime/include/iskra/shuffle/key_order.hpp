@@ -83,6 +83,12 @@ inline std::uint64_t text_prefix(std::string_view text) noexcept {
   std::uint64_t bytes = 0;
   if (text.size() >= 8) {
     std::memcpy(&bytes, text.data(), 8);
+  } else if (text.size() >= 4) {
+    std::uint32_t head = 0;
+    std::uint32_t tail = 0;
+    std::memcpy(&head, text.data(), 4);
+    std::memcpy(&tail, text.data() + text.size() - 4, 4);
+    bytes = head | std::uint64_t{tail} << 8 * (text.size() - 4);
   } else {
     for (std::size_t i = 0; i < text.size(); ++i)
       bytes |= std::uint64_t{static_cast<unsigned char>(text[i])} << 8 * i;
@@ -122,7 +128,11 @@ std::uint64_t sort_prefix(const K& key) {
 struct Less {
   template <class T>
   bool operator()(const T& left, const T& right) const {
-    return detail::compare(left, right) < 0;
+    if constexpr (std::is_integral_v<T>) {
+      return left < right;
+    } else {
+      return detail::compare(left, right) < 0;
+    }
   }
 };
 
@@ -135,9 +145,13 @@ bool precedes(const K& left, const K& right, Order order) {
   return order == Order::ascending ? Less{}(left, right) : Less{}(right, left);
 }
 
+inline std::uint64_t in_order(std::uint64_t prefix, Order order) noexcept {
+  return order == Order::ascending ? prefix : ~prefix;
+}
+
 template <class K>
 std::uint64_t sort_prefix(const K& key, Order order) {
-  return order == Order::ascending ? sort_prefix(key) : ~sort_prefix(key);
+  return in_order(sort_prefix(key), order);
 }
 
 }  // namespace detail

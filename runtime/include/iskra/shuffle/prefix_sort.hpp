@@ -2,6 +2,7 @@
 
 #include <iskra/shuffle/key_order.hpp>
 #include <iskra/shuffle/routing.hpp>
+#include <iskra/shuffle/sort_text.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -25,9 +26,9 @@ void sort_by_prefix(std::span<SortEntry> entries, std::span<SortEntry> scratch);
 /// Orders the runs of equal prefixes in sorted entries.
 void break_ties(std::span<SortEntry> entries, const std::function<bool(std::size_t, std::size_t)>& precedes);
 
-/// The same for text, by taking further prefixes.
-void break_text_ties(std::span<SortEntry> entries, std::span<SortEntry> scratch, Order order,
-                     const std::function<std::string_view(std::size_t)>& text_of);
+/// Sorts by the records' texts, a prefix at a time. It sets the prefixes itself.
+void sort_by_text(std::span<SortEntry> entries, std::span<SortEntry> scratch, Order order,
+                  const SortTexts& texts);
 
 /// For each prefix, how many of the sorted `bounds` are below it.
 void count_bounds_below(std::span<const std::uint64_t> bounds, std::span<const std::uint64_t> prefixes,

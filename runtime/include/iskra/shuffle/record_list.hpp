@@ -37,7 +37,7 @@ class RecordList {
     }
   }
 
-  /// `Target` is T, or a view where T is a string.
+  /// `Target` is T, or what stands for a T in a vector.
   template <class Target>
   void copy_to(std::size_t index, Target& target) const {
     if constexpr (holds_heap<T>) {

@@ -119,7 +119,9 @@ class PairWriter {
   void write(std::span<std::pair<K, V>> records) {
     const std::uint32_t* piece = chooser_.pieces_of(records);
     for (const std::pair<K, V>& record : records) {
-      encode_to(writer_.append(static_cast<int>(*piece++), encoded_size(record)), record);
+      char* const end = encode_to(writer_.append(static_cast<int>(*piece++), encoded_size(record)), record);
+      // The processor's own prefetching cannot follow hundreds of pieces.
+      prefetch_ahead<true>(end, 64);
     }
   }
 

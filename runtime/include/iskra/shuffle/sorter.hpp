@@ -23,16 +23,17 @@ class SortBuffer final : public Stream<std::pair<K, V>> {
  public:
   explicit SortBuffer(Order order) : order_(order) {}
 
-  void add(std::span<std::pair<K, V>> records) {
+  void add(std::span<std::pair<KeyView<K>, V>> records) {
     const std::size_t start = entries_.size();
     entries_.resize(start + records.size());
     for (std::size_t i = 0; i < records.size(); ++i) {
-      entries_[start + i] = {sort_prefix(records[i].first, order_), start + i};
+      entries_[start + i] = {sorts_as_text<K> ? 0 : sort_prefix(records[i].first, order_), start + i};
     }
-    values_.append(records, &std::pair<K, V>::second);
-    if constexpr (is_text<K>) {
-      keys_.append(records, &std::pair<K, V>::first);
-    } else {
+    values_.append(records, &std::pair<KeyView<K>, V>::second);
+    if constexpr (sorts_as_text<K>) {
+      for (const auto& record : records) texts_.add(record.first);
+      if constexpr (!is_text<K>) keys_.append(records, &std::pair<K, V>::first);
+    } else if constexpr (!std::is_integral_v<K> || !has_exact_prefix<K>) {
       keys_.resize(start + records.size());
       for (std::size_t i = 0; i < records.size(); ++i) {
         key_heap_bytes_ += heap_bytes(keys_[start + i].value = std::move(records[i].first));
@@ -42,8 +43,8 @@ class SortBuffer final : public Stream<std::pair<K, V>> {
 
   std::size_t memory_bytes() const noexcept {
     const std::size_t others = values_.memory_bytes() + 3 * sizeof(SortEntry) * entries_.size();
-    if constexpr (is_text<K>) {
-      return others + keys_.memory_bytes();
+    if constexpr (sorts_as_text<K>) {
+      return others + texts_.memory_bytes() + keys_.memory_bytes();
     } else {
       return others + 2 * sizeof(K) * keys_.size() + key_heap_bytes_;
     }
@@ -52,17 +53,15 @@ class SortBuffer final : public Stream<std::pair<K, V>> {
   void sort() {
     if (scratch_.size() < entries_.size()) scratch_.resize(entries_.size());
     const std::span<SortEntry> scratch(scratch_.data(), entries_.size());
-    sort_by_prefix(entries_, scratch);
-    if constexpr (is_text<K>) {
-      break_text_ties(entries_, scratch, order_, [this](std::size_t record) {
-        std::string_view text;
-        keys_.copy_to(record, text);
-        return text;
-      });
-    } else if constexpr (!has_exact_prefix<K>) {
-      break_ties(entries_, [this](std::size_t left, std::size_t right) {
-        return precedes(keys_[left].value, keys_[right].value, order_);
-      });
+    if constexpr (sorts_as_text<K>) {
+      sort_by_text(entries_, scratch, order_, texts_);
+    } else {
+      sort_by_prefix(entries_, scratch);
+      if constexpr (!has_exact_prefix<K>) {
+        break_ties(entries_, [this](std::size_t left, std::size_t right) {
+          return precedes(keys_[left].value, keys_[right].value, order_);
+        });
+      }
     }
   }
 
@@ -73,11 +72,7 @@ class SortBuffer final : public Stream<std::pair<K, V>> {
     const SortEntry* entry = entries_.data() + given_;
     std::size_t used = 0;
     for (bool has_room = true; has_room && used < slots.size(); ++used, ++entry) {
-      if constexpr (is_text<K>) {
-        keys_.copy_to(entry->record, slots[used].first);
-      } else {
-        slots[used].first = std::move(keys_[entry->record].value);
-      }
+      take_key(*entry, slots[used].first);
       values_.copy_to(entry->record, slots[used].second);
       has_room = batch_.has_room_after(slots[used]);
     }
@@ -86,8 +81,21 @@ class SortBuffer final : public Stream<std::pair<K, V>> {
   }
 
  private:
+  void take_key(const SortEntry& entry, K& key) {
+    if constexpr (is_text<K>) {
+      set_text(key, texts_[entry.record], SortTexts::padding);
+    } else if constexpr (sorts_as_text<K>) {
+      keys_.copy_to(entry.record, key);
+    } else if constexpr (std::is_integral_v<K> && has_exact_prefix<K>) {
+      key = static_cast<K>(entry.prefix ^ sort_prefix(K{}, order_));
+    } else {
+      key = std::move(keys_[entry.record].value);
+    }
+  }
+
   void clear() {
     entries_.clear();
+    texts_.clear();
     keys_.clear();
     values_.clear();
     key_heap_bytes_ = 0;
@@ -97,7 +105,9 @@ class SortBuffer final : public Stream<std::pair<K, V>> {
   Order order_;
   std::vector<SortEntry> entries_;
   std::vector<SortEntry> scratch_;
-  std::conditional_t<is_text<K>, RecordList<K>, std::vector<Cell<K>>> keys_;
+  SortTexts texts_;
+  /// Empty for text and integers, which their sort texts and prefixes give back.
+  std::conditional_t<sorts_as_text<K>, RecordList<K>, std::vector<Cell<K>>> keys_;
   RecordList<V> values_;
   std::size_t key_heap_bytes_ = 0;
   std::size_t given_ = 0;
@@ -182,7 +192,7 @@ class SortedStream final : public Stream<std::pair<K, V>> {
 
   void sort(Piece piece) {
     std::vector<Run> runs;
-    DecodedStream<std::pair<K, V>> records(task_, std::move(piece));
+    DecodedStream<std::pair<KeyView<K>, V>> records(task_, std::move(piece));
     for (auto batch = records.next(); !batch.empty(); batch = records.next()) {
       if (buffer_->memory_bytes() > memory_.size() && !memory_.try_resize(buffer_->memory_bytes())) {
         runs.push_back(write_run());

@@ -111,7 +111,8 @@ class BlockManager {
                                                    const BlockTask& task);
 
   /// Keeps a block of one piece and tells the driver, unless it is `memory_only` and did not fit.
-  void put_cached(CacheId cache, int partition, std::shared_ptr<const Block> block, StorageLevel level);
+  void put_cached(CacheId cache, int partition, const std::shared_ptr<const Block>& block,
+                  StorageLevel level);
 
   /// The partition from here or from another executor. Null if it must be computed, as when it is damaged.
   std::shared_ptr<const Block> find_cached(CacheId cache, int partition,
