@@ -1,14 +1,10 @@
 // bench [--text FILE] WORKLOAD...: prints `iskra WORKLOAD SECONDS CHECK` for each, the best of three runs.
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <chrono>
-#include <cstdio>
 #include <filesystem>
 #include <functional>
-#include <limits>
 #include <map>
 
+#include "benchmarks/timing.hpp"
 #include "benchmarks/workloads.hpp"
 
 namespace {
@@ -23,22 +19,6 @@ std::string standard_text() {
     std::filesystem::rename(path + ".partial", path);
   }
   return path;
-}
-
-void time(iskra::Context& context, const std::string& name, const Workload& workload) {
-  double best = std::numeric_limits<double>::infinity();
-  std::string check;
-  // What counts for `start` is the whole process.
-  for (int run = 0; run < (name == "start" ? 1 : 3); ++run) {
-    const auto began = std::chrono::steady_clock::now();
-    const std::string answer = workload(context);
-    best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count());
-    if (run > 0 && answer != check)
-      throw std::logic_error(fmt::format("{} gave {}, then {}", name, check, answer));
-    check = answer;
-  }
-  fmt::print("iskra {} {:.3f} {}\n", name, best, check);
-  std::fflush(stdout);
 }
 
 void run(iskra::Context& context) {
@@ -71,7 +51,11 @@ void run(iskra::Context& context) {
     throw std::invalid_argument(usage);
   }
   if (text.empty() && std::ranges::count(names, "wordcount") > 0) text = standard_text();
-  for (const std::string& name : names) time(context, name, workloads.at(name));
+  for (const std::string& name : names) {
+    // What counts for `start` is the whole process.
+    bench::time_job(
+        "iskra", name, [&] { return workloads.at(name)(context); }, name == "start" ? 1 : 3);
+  }
 }
 
 }  // namespace

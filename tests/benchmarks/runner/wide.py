@@ -1,0 +1,36 @@
+"""The cases of `bench_wide`, each beside DuckDB or its plain loop."""
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from .comparison import CLUSTER, LOCAL, Comparison
+from .engines import Engines
+from .measure import measure
+
+SPILL_MIB = 256
+
+
+def compare_wide(engines: Engines, rows: int, selects: Callable[[str], bool]) -> Iterator[Comparison]:
+    with tempfile.TemporaryDirectory(prefix="iskra-bench-") as temporary:
+        files = Path(temporary) / "files"
+        arguments = [str(files), str(rows)]
+        listing = subprocess.check_output([engines.bin / "bench_wide", "list", *arguments], text=True)
+        for name, setup, query, check in (line.split("\x1f") for line in listing.split("\n") if line):
+            if not selects(name):
+                continue
+            files.mkdir()
+            master = CLUSTER if name.startswith("cluster/") else LOCAL
+            options = []
+            if name.startswith("spill/"):
+                options = ["--conf", f"spark.driver.memory={SPILL_MIB}m"]
+                setup = f"SET memory_limit = '{SPILL_MIB}MiB'; SET temp_directory = '{files}/spill'; {setup}"
+            ours, *loop = measure([*engines.submit(master, "bench_wide", *options), "time", *arguments, name])[0]
+            if loop:
+                # The loop runs in Iskra's process, so it has no peak of its own.
+                yield Comparison(master, ours, replace(loop[0], peak_bytes=0), 0.5)
+            else:
+                yield Comparison(master, ours, engines.duckdb("case", name, setup, query, check), 1)
+            shutil.rmtree(files)
