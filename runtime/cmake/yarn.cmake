@@ -11,8 +11,7 @@ add_dependencies(iskra_generated iskra_yarn_messages)
 add_dependencies(iskra_runtime iskra_yarn_messages)
 
 target_sources(iskra_runtime PRIVATE ${yarn_messages}/iskra_yarn.pb.cc)
-# A few messages a second are not worth optimising.
 set_source_files_properties(${yarn_messages}/iskra_yarn.pb.cc PROPERTIES
-  COMPILE_OPTIONS "-w;-O0" SKIP_UNITY_BUILD_INCLUSION ON)
+  COMPILE_OPTIONS -w SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(iskra_runtime SYSTEM PRIVATE ${yarn_messages})
 target_link_libraries(iskra_runtime PRIVATE protobuf::libprotobuf-lite iskra_import::gsasl)

@@ -15,8 +15,7 @@ constexpr const char* staging_root_key = "spark.iskra.internal.yarn.stagingRoot"
 constexpr const char* bundle_path_key = "spark.iskra.internal.yarn.bundle";
 constexpr const char* bundle_size_key = "spark.iskra.internal.yarn.bundleSize";
 constexpr const char* bundle_time_key = "spark.iskra.internal.yarn.bundleTime";
-constexpr const char* preserve_key = "spark.yarn.preserve.staging.files";
-/// A file that keeps later applications from sweeping its directory away.
+/// A file that keeps every process from removing its directory, whatever its own settings.
 constexpr std::string_view preserved_mark = "preserved";
 
 wire::LocalResource::Url url_of(std::string_view path) {
@@ -59,6 +58,7 @@ const std::string& Staging::root() {
     const char* home = std::getenv("HOME");
     if (!files_->is_remote(base) && home != nullptr) base = home;
   }
+  if (!files_->is_remote(base)) base = local_file_system()->absolute(base);
   return root_ = join_path(base, ".iskraStaging");
 }
 
@@ -70,7 +70,7 @@ void Staging::stage(const wire::ApplicationId& application, const Bundle& bundle
     if (!files_->create_private_directory(directory)) {
       throw Error(ErrorKind::already_exists, directory + " exists already");
     }
-    if (conf_.get_bool(preserve_key)) files_->write_file(join_path(directory, preserved_mark), "");
+    if (conf_.get_bool("spark.yarn.preserve.staging.files")) files_->write_file(join_path(directory, preserved_mark), "");
     const std::unique_ptr<WritableFile> file = files_->create_private(path);
     bundle.write_tar([&](std::string_view piece) { file->append(piece); });
     file->close();
@@ -88,9 +88,9 @@ void Staging::stage(const wire::ApplicationId& application, const Bundle& bundle
 }
 
 void Staging::remove(const wire::ApplicationId& application) {
-  if (conf_.get_bool(preserve_key)) return;
   try {
-    files_->remove(join_path(root(), name_of(application)));
+    const std::string directory = join_path(root(), name_of(application));
+    if (!files_->status(join_path(directory, preserved_mark))) files_->remove(directory);
   } catch (const Error& error) {
     log_warning("the staging directory of ", name_of(application), " may remain: ", error.what());
   }
@@ -116,9 +116,7 @@ void Staging::sweep(Client& client, const wire::ApplicationId& own) {
       const auto application = parse_application_id(std::string(file_name(each->path)));
       if (!application || name_of(*application) == name_of(own)) continue;
       ++questions;
-      if (is_left_over(*application, *each) && !files_->status(join_path(each->path, preserved_mark))) {
-        files_->remove(each->path);
-      }
+      if (is_left_over(*application, *each)) remove(*application);
     }
   } catch (const Error& error) {
     log_info("old staging directories may remain: ", error.what());
