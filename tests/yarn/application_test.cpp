@@ -15,10 +15,14 @@
 namespace iskra::test {
 namespace {
 
-std::size_t occurrences(const std::string& text, const std::string& part) {
-  std::size_t count = 0;
-  for (std::size_t at = text.find(part); at != text.npos; at = text.find(part, at + 1)) ++count;
-  return count;
+/// The rest of each line that has `start`. There must be one.
+std::vector<std::string> events_in(const std::string& log, const std::string& start) {
+  std::vector<std::string> events;
+  for (std::size_t at = log.find(start); at != log.npos; at = log.find(start, at + 1)) {
+    events.push_back(log.substr(at, log.find('\n', at) - at));
+  }
+  REQUIRE(!events.empty());
+  return events;
 }
 
 std::string hadoop_option(const std::string& key, const std::string& value) {
@@ -84,16 +88,12 @@ TEST_CASE("executors are asked for where the input is, and map tasks run node-lo
          "--conf=spark.eventLog.dir=" + hadoop().shared_path(logs)});
     check_ends(run, 0, {"three"});
     const std::string log = hadoop().read(logs + "/" + hadoop().submission_id(run.submission()));
-    std::size_t map_tasks = 0;
-    for (std::size_t at = 0;
-         (at = log.find(R"(SparkListenerTaskStart","Stage ID":0,)", at + 1)) != log.npos;) {
-      const std::string event = log.substr(at, log.find('\n', at) - at);
-      CHECK_MESSAGE(mentions(event, "NODE_LOCAL"), event);
-      CHECK_MESSAGE(mentions(event, '"' + hadoop().hosts_of(input).at(0) + '"'), event);
-      ++map_tasks;
+    for (const std::string& task : events_in(log, R"(SparkListenerTaskStart","Stage ID":0,)")) {
+      CHECK_MESSAGE(mentions(task, "NODE_LOCAL"), task);
+      CHECK_MESSAGE(mentions(task, '"' + hadoop().hosts_of(input).at(0) + '"'), task);
     }
-    CHECK(map_tasks > 0);
-    CHECK(occurrences(log, "/node/containerlogs/container_") == 2);
+    const std::string executor = events_in(log, R"(SparkListenerExecutorAdded")").back();
+    CHECK_MESSAGE(mentions(executor, "/node/containerlogs/container_"), executor);
   });
 }
 

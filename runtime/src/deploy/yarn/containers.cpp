@@ -4,6 +4,7 @@
 #include <iskra/base/text.hpp>
 
 #include "deploy/yarn/credentials.hpp"
+#include "deploy/yarn/hadoop_cluster.hpp"
 #include "deploy/yarn/staging.hpp"
 #include "http/client.hpp"
 
@@ -57,6 +58,9 @@ wire::LaunchContext launch_context(const Conf& conf, std::string_view launch_fil
       {local_directories_variable, "${LOCAL_DIRS//,//$CONTAINER_ID,}/$CONTAINER_ID"},
       // Each arena takes 64 MiB of virtual memory, and there may be eight for each core of the node.
       {"MALLOC_ARENA_MAX", "${MALLOC_ARENA_MAX:-4}"}};
+  const HadoopCluster cluster = HadoopCluster::find(conf);
+  all.emplace_back(log_variable,
+                   log_page(cluster.web_scheme + "$NM_HOST:$NM_HTTP_PORT", "$CONTAINER_ID", cluster.user));
   all.insert(all.end(), variables.begin(), variables.end());
   for (const auto& [name, value] : all) context.add_command(concat(name, "='", value, "'"));
   context.add_command("exec");

@@ -70,7 +70,8 @@ void Staging::stage(const wire::ApplicationId& application, const Bundle& bundle
     if (!files_->create_private_directory(directory)) {
       throw Error(ErrorKind::already_exists, directory + " exists already");
     }
-    if (conf_.get_bool("spark.yarn.preserve.staging.files")) files_->write_file(join_path(directory, preserved_mark), "");
+    if (conf_.get_bool("spark.yarn.preserve.staging.files"))
+      files_->write_file(join_path(directory, preserved_mark), "");
     const std::unique_ptr<WritableFile> file = files_->create_private(path);
     bundle.write_tar([&](std::string_view piece) { file->append(piece); });
     file->close();
