@@ -101,6 +101,19 @@ TEST_CASE("a watch resumes from its last event or bookmark, and lists again once
   CHECK(request_to(server, 8) == Contains("resourceVersion=41&"));
 }
 
+TEST_CASE("a refused watch is a lack of rights only if it has never been allowed") {
+  const ScriptedServer::Answer page{200, page_of("a", "1")};
+  const ScriptedServer server({page, {403}, page, {200, ""}, {403}, page});
+  int refusals = 0;
+  {
+    const PodWatch watch(
+        server.api(), {},
+        {.listed = [](const json::array&, Instant) {}, .refused = [&](const std::string&) { ++refusals; }});
+    REQUIRE(test::eventually([&] { return server.requests().size() > 5; }));
+  }
+  CHECK(refusals == 1);
+}
+
 TEST_CASE("a log that breaks in the middle of a line goes on with nothing lost or repeated") {
   const std::string early = "2030-01-01T00:00:00.900000000Z one\n";
   const std::string late =

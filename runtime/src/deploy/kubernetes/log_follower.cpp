@@ -18,7 +18,7 @@ LogFollower::LogFollower(Api api, std::string pod, std::string container,
   thread_ = std::jthread([this](const std::stop_token& stop) {
     do {
       try {
-        read(api_.until(stop), true);
+        read(api_.impatient().until(stop), true);
       } catch (const Error& error) {
         log_debug("the driver's log will be read again: ", error.what());
       }

@@ -116,7 +116,13 @@ Submitter::Driver Submitter::find_driver(const std::string& id) const {
   const std::size_t colon = id.find(':');
   const std::string name = id.substr(colon + 1);
   Driver driver{colon == id.npos ? api_ : api_.in_namespace(id.substr(0, colon)), nullptr};
-  if (!name.empty() && name.find('/') == name.npos) driver.pod = driver.api.find(Resource::pods, name);
+  try {
+    if (!name.empty() && name.find('/') == name.npos) driver.pod = driver.api.find(Resource::pods, name);
+  } catch (const ApiError& error) {
+    // A server that is starting refuses everybody until it has read the roles.
+    if (id != id_ || !log_) throw;
+    throw Error(ErrorKind::unreachable, error.what());
+  }
   // Another application may have taken the name since.
   if (id == id_ && application_id_of(driver.pod) != application_id_) driver.pod = nullptr;
   const bool is_driver = !application_id_of(driver.pod).empty() &&

@@ -31,6 +31,7 @@ void PodWatch::follow(const Api& api) {
                              {"allowWatchBookmarks", "true"},
                              {"timeoutSeconds", "50"}});
   const auto stream = api.open(Resource::pods, {}, query, 60s);
+  has_watched_ = true;
   while (const std::optional<std::string> line = stream->read_line()) {
     const json::value event = parse_json(*line, "an event of Kubernetes");
     const std::string type = text_at(event, "/type");
@@ -59,7 +60,8 @@ void PodWatch::run(const std::stop_token& stop) {
       const auto* answer = dynamic_cast<const ApiError*>(&error);
       // 410 says that the version is too old. A server that was restored answers 504 to one that is too new.
       if (answer) version_.clear();
-      if (answer && answer->status() == 403) handlers_.refused(error.what());
+      // A server that is starting refuses everybody until it has read the roles.
+      if (answer && answer->status() == 403 && !has_watched_) handlers_.refused(error.what());
       log_at(pause == longest_pause ? LogLevel::warning : LogLevel::debug,
              "the watch of the executors' Pods starts again: ", error.what());
     }

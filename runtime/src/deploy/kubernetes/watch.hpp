@@ -18,7 +18,7 @@ class PodWatch {
     std::function<void(const json::value& pod, bool is_gone)> changed;
     /// Changes were missed. A Pod that existed before `asked_at` and is not among these has gone.
     std::function<void(const json::array& pods, Instant asked_at)> listed;
-    /// The server refuses the watch. It is tried again all the same.
+    /// The user has no right to watch. It is tried again all the same.
     std::function<void(const std::string& cause)> refused;
   };
 
@@ -34,6 +34,7 @@ class PodWatch {
   const http::Fields selectors_;
   const Handlers handlers_;
   std::string version_;  ///< Empty when a list must come first.
+  bool has_watched_ = false;
   std::jthread thread_;
 };
 
