@@ -58,7 +58,7 @@ void take_over_objects(FileSystem& files, detail::ObjectStore& store, const std:
   for (FileStatus& entry : files.list(home)) {
     if (owner_number(file_name(entry.path))) earlier.push_back(std::move(entry.path));
   }
-  files.write_file(owner, "");
+  files.write_file(owner, "owner\n");  // An empty object takes a second request to tell from a directory.
   store.remove_files(earlier);
   // A save that still saw its owner began its upload before, so it is either published by now or ended here.
   store.discard(store.uploads(home));

@@ -217,8 +217,8 @@ class WebHdfsFileSystem final : public FileSystem {
     require_directory("make the directory", path, parent);
     std::random_device entropy;
     const auto draft = join_path(parent, concat(".iskra-", entropy(), "-", entropy()));
-    const Operation make{concat("make the directory ", path, " as"), "PUT", "MKDIRS", draft,
-                         std::move(parameters)};
+    const Operation make{concat("make the directory ", file_name(path), " under the passing name"), "PUT",
+                         "MKDIRS", draft, std::move(parameters)};
     if (!read_boolean(make, service_->ask(make))) throw Error(ErrorKind::io, "cannot " + make.what());
     try {
       move(draft, path, "NONE");
