@@ -5,6 +5,7 @@
 
 #include "io/hadoop_conf.hpp"
 #include "io/hdfs/name_nodes.hpp"
+#include "io/s3/bucket.hpp"
 #include "io/s3/profile.hpp"
 #include "io/stores.hpp"
 #include "stores/stores.hpp"
@@ -140,6 +141,18 @@ TEST_CASE_FIXTURE(BareEnvironment, "AWS's files are read as people write them") 
   check_fails(ErrorKind::invalid_argument, {"wrok", path}, [] { detail::s3::Profile::load(); });
 }
 
+TEST_CASE("every way to make an object asks for the encryption that is set") {
+  const Store store("s3", {{"spark.hadoop.fs.s3a.encryption.algorithm", "SSE-KMS"},
+                           {"spark.hadoop.fs.s3a.encryption.key", "alias/k"}});
+  store.files->rename(store.write("draft", "1"), store / "copied");
+  detail::s3::Bucket bucket(detail::StoreUrl::parse(store.root), store.conf, HadoopConf::load(store.conf));
+  for (const auto& path :
+       {store.write("short", "1"), store.write("long", std::string(6 << 20, 'x')), store / "copied"}) {
+    const auto object = bucket.head(detail::s3::Bucket::key_of(path)).value_or(detail::http::Response{});
+    CHECK(std::string(object.header("x-amz-server-side-encryption-aws-kms-key-id")) == "alias/k");
+  }
+}
+
 TEST_CASE("S3's credentials and address") {
   const Store store("s3");
   const auto path = store.write("file", "content");
@@ -185,6 +198,11 @@ TEST_CASE("S3's credentials and address") {
     CHECK(grants() == 2);
     home.write("token", "hush");
     check_fails(ErrorKind::refused, {"reader", home / "token", "InvalidIdentityToken"}, read);
+  }
+  SUBCASE("may be none, on purpose") {
+    Conf conf{{"spark.hadoop.fs.s3a.aws.credentials.provider",
+               "org.apache.hadoop.fs.s3a.AnonymousAWSCredentialsProvider"}};
+    check_fails(ErrorKind::refused, {"AccessDenied"}, [&] { read(conf.fill_from(store.conf)); });
   }
   SUBCASE("may have the bucket in the host name") {
     Conf conf{{"spark.hadoop.fs.s3a.path.style.access", "false"},

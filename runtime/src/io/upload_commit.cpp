@@ -101,7 +101,8 @@ class UploadCommit final : public CommitProtocol {
     own_uploads();
     auto run = in_temporary(concat(run_prefix, plan_.unique_id));
     while (files_.status(run)) run += '+';
-    files_.write_file(join_path(run, open_name), "open\n");
+    marker_ = join_path(run, open_name);
+    files_.write_file(marker_, "open\n");
     return run;
   }
 
@@ -145,7 +146,10 @@ class UploadCommit final : public CommitProtocol {
 
   void remove_temporary() override {
     // Without these two, what a crash leaves of it is neither published nor resumed.
-    store_.remove_files({in_temporary(manifest_name), in_temporary(identity_name)});
+    std::vector<std::string> first{in_temporary(manifest_name), in_temporary(identity_name)};
+    // A receipt that comes too late for the listing below must find the run closed.
+    if (!marker_.empty()) first.push_back(marker_);
+    store_.remove_files(first);
     files_.remove(temporary());
     store_.discard(own_uploads());
   }
@@ -244,6 +248,7 @@ class UploadCommit final : public CommitProtocol {
   }
 
   ObjectStore& store_;
+  std::string marker_;
   Progress progress_ = Progress::untouched;
   bool may_have_manifest_ = false;
 };
