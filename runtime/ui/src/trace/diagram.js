@@ -54,12 +54,14 @@ function arrow(trace, event, from, to, right) {
  * @param {Lifelines} lifelines
  * @param {(line: number) => number} xOf
  * @param {number} spacing
+ * @param {{left: number, width: number}} view
  */
-function lifelineHeads({lines}, xOf, spacing) {
+function lifelineHeads({lines}, xOf, spacing, view) {
   const letters = Math.floor(spacing / 7);
   return lines.map(({node, name}, line) => {
     let width = 0;
     while (lines[line - 1]?.node !== node && lines[line + width]?.node === node) width += 1;
+    if (xOf(line + width + 1) < view.left || xOf(line - 1) > view.left + view.width) return null;
     return [
       width > 0 &&
         h('rect.node', {
@@ -228,7 +230,7 @@ export function sequenceDiagram(trace, events, lifelines, chosen) {
           }),
           h('g', rows),
           h('rect.heads', {width, height: metrics.head}),
-          h('g', lifelineHeads(lifelines, xOf, spacing)),
+          h('g', lifelineHeads(lifelines, xOf, spacing, view)),
         ),
       ),
     ),
