@@ -3,6 +3,7 @@
 #include <iconv.h>
 #include <unistd.h>
 #include <iskra/context/context.hpp>
+#include <iskra/deploy/startup.hpp>
 #include <iskra/executor/task_context.hpp>
 #include <iskra/io/file_system.hpp>
 #include <iskra/storage/block_manager.hpp>
@@ -103,6 +104,12 @@ int probe(iskra::Context& context) {
     report_from_tasks(context, 2);
   } else if (mode == "inspect" || mode == "get-in-task") {
     report_from_tasks(context, 1);
+  } else if (mode == "parallelism") {
+    std::cout << context.default_parallelism();
+  } else if (mode == "key") {
+    auto& driver = dynamic_cast<iskra::detail::RunningDriver&>(*context.driver());
+    std::cerr << driver.env().settings().key;
+    keep_busy(context, false);
   } else if (mode == "exit") {
     return std::stoi(arguments.at(1));
   } else if (mode == "spill-and-exit") {

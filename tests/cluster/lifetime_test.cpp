@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <string>
@@ -41,6 +42,11 @@ struct Probe {
   TemporaryDirectory scratch;
   Program program;
 };
+
+/// Does not look into directories, which may be going.
+long names_in_scratch(const Probe& probe) {
+  return std::distance(std::filesystem::directory_iterator(probe.scratch.path()), {});
+}
 
 std::string process_file(int pid, const std::string& name) {
   std::ifstream file("/proc/" + std::to_string(pid) + "/" + name);
@@ -112,6 +118,19 @@ TEST_CASE("EXEC-08 kill -9 of the driver leaves no executor after 5 s, even a bu
   CHECK(probe.scratch.entries().empty());
 }
 
+TEST_CASE("no scratch file or copy of --files outlasts kill -9, even of all processes at once") {
+  const TemporaryDirectory files;
+  for (const std::string master : {"local[2]", two_processes}) {
+    CAPTURE(master);
+    Probe probe(master, "stubborn", {"spark.files=" + files.write("table", "rows")});
+    probe.wait_for_tasks(2);
+    probe.program.send_signal(SIGSTOP);
+    for (const int executor : executors_of(probe.program.pid())) kill(executor, SIGKILL);
+    probe.program.send_signal(SIGKILL);
+    CHECK(eventually([&] { return names_in_scratch(probe) == 0; }));
+  }
+}
+
 TEST_CASE("a killed executor is replaced and its task rerun, and its scratch files go") {
   for (const int signal : {SIGKILL, SIGTERM}) {
     Probe probe(two_processes, "busy");
@@ -128,14 +147,16 @@ TEST_CASE("a killed executor is replaced and its task rerun, and its scratch fil
 }
 
 TEST_CASE("an executor has the driver's command line, and shows its key nowhere") {
-  Probe probe(two_processes, "busy");
+  Probe probe(two_processes, "key");
   probe.wait_for_tasks(2);
+  const std::string key = probe.program.errors();
+  REQUIRE(key.size() >= 16);
   const int executor = executors_of(probe.program.pid()).at(0);
   CHECK(process_file(executor, "cmdline") == process_file(probe.program.pid(), "cmdline"));
   CHECK(process_file(executor, "comm") == "cluster_probe\n");
   const std::string environment = process_file(executor, "environ");
   CHECK(environment.find("ISKRA_EXECUTOR_ID=") != std::string::npos);
-  CHECK(environment.find("ISKRA_KEY") == std::string::npos);
+  CHECK(environment.find(key) == std::string::npos);
 }
 
 TEST_CASE("EXEC-14 local-cluster starts executors when tasks wait, and ends them when they are idle") {

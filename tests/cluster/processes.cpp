@@ -14,6 +14,7 @@ struct ProcessStatus {
   char state = 'X';
   int parent = 0;
   bool has_own_program = false;
+  bool is_shell = false;
 
   bool is_running() const { return state != 'X' && state != 'Z'; }
 };
@@ -29,6 +30,7 @@ ProcessStatus status_of(int pid) {
   unsigned long flags = 0;
   fields >> status.state >> status.parent >> skipped >> skipped >> skipped >> skipped >> flags;
   status.has_own_program = (flags & forked_without_exec) == 0;
+  status.is_shell = line.find(" (sh) ") != line.npos;
   return status;
 }
 
@@ -40,7 +42,8 @@ std::vector<int> executors_of(int driver) {
     const auto pid = static_cast<int>(std::strtol(entry.path().filename().c_str(), nullptr, 10));
     if (pid == 0) continue;
     const ProcessStatus status = status_of(pid);
-    if (status.parent == driver && status.is_running() && status.has_own_program) children.push_back(pid);
+    if (status.parent == driver && status.is_running() && status.has_own_program && !status.is_shell)
+      children.push_back(pid);
   }
   std::ranges::sort(children);
   return children;

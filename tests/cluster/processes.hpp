@@ -4,7 +4,7 @@
 
 namespace iskra::test {
 
-/// The children of `driver` that have started their program and have not ended.
+/// The children of `driver` that have started their program and have not ended, but for its sweepers.
 std::vector<int> executors_of(int driver);
 
 /// False for a zombie.

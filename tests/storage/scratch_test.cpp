@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <filesystem>
 
 using namespace iskra;
 using namespace iskra::test;
@@ -51,7 +52,10 @@ class FillableDisk : public FileSystem {
   std::shared_ptr<FileSystem> local_ = local_file_system();
 };
 
-std::size_t open_descriptors() { return local_file_system()->list("/proc/self/fd").size(); }
+long open_files() {
+  return std::ranges::count_if(std::filesystem::directory_iterator("/proc/self/fd"),
+                               [](const auto& entry) { return entry.is_regular_file(); });
+}
 
 }  // namespace
 
@@ -158,7 +162,7 @@ TEST_CASE("many small blocks share few files") {
 
 TEST_CASE("few files are open however many are being read") {
   Store store(64 * mib);
-  const std::size_t before = open_descriptors();
+  const long before = open_files();
   const Records records(20, std::string(60 * kib, 'z'));
   std::vector<PieceReader> readers;
   for (int i = 0; i < 150; ++i) {
@@ -170,5 +174,5 @@ TEST_CASE("few files are open however many are being read") {
   for (int round = 0; round < 2; ++round) {
     for (PieceReader& reader : readers) CHECK(reader.next().has_value());
   }
-  CHECK(open_descriptors() <= before + 64);
+  CHECK(open_files() <= before + 64);
 }

@@ -41,6 +41,7 @@ HostDirectory::HostDirectory(std::shared_ptr<FileSystem> files, const std::strin
   for (int attempt = 0; !try_to_hold(); ++attempt) {
     if (attempt == 100) throw Error(ErrorKind::io, quote(path_) + " keeps being removed");
   }
+  sweeper_.emplace(path_, hold_.number());
   files_->create_directory(entries());
 }
 

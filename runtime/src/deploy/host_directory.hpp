@@ -4,14 +4,15 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
-#include "deploy/process.hpp"
+#include "deploy/sweeper.hpp"
 
 namespace iskra::detail {
 
 /// A private directory that the processes of one application on one host share. The last to let go of it
-/// removes it. In a simulation each process has a disk, and so a directory, of its own.
+/// removes it, even if it is killed. In a simulation each process has a disk, and so a directory, of its own.
 class HostDirectory {
  public:
   /// Its path starts with `stem`. Throws Error if it cannot be made, or is another user's.
@@ -33,6 +34,7 @@ class HostDirectory {
   const std::shared_ptr<FileSystem> files_;
   const std::string path_;
   Descriptor hold_;
+  std::optional<Sweeper> sweeper_;
 };
 
 }  // namespace iskra::detail

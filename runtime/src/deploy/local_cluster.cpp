@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 #include <iskra/base/log.hpp>
-#include <iskra/io/file_system.hpp>
 
 #include <array>
 #include <cerrno>
@@ -19,6 +18,7 @@
 #include "deploy/process.hpp"
 #include "deploy/role.hpp"
 #include "deploy/shipment.hpp"
+#include "deploy/sweeper.hpp"
 
 namespace iskra::detail {
 namespace {
@@ -112,7 +112,7 @@ class Child {
     const int status = process_->reap();
     for (const std::string& directory : scratch_) {
       try {
-        local_file_system()->remove(directory);
+        remove_left_over(directory);
       } catch (const Error& error) {
         log_warning("the scratch files of executor ", id_, " remain: ", error.what());
       }

@@ -6,6 +6,8 @@
 
 #include <utility>
 
+#include "deploy/sweeper.hpp"
+
 namespace iskra::detail {
 namespace {
 
@@ -107,6 +109,7 @@ void Scratch::make(Directory& directory) {
     throw Error(ErrorKind::already_exists, "something else has taken its name");
   }
   directory.made = true;
+  directory.sweeper = std::make_shared<Sweeper>(directory.path);
 }
 
 std::shared_ptr<const ReadableFile> Scratch::reader_of(ScratchFile& file) {
@@ -142,6 +145,7 @@ void Scratch::remove_directories() noexcept {
   removed_ = true;
   for (Directory& directory : directories_) {
     if (std::exchange(directory.made, false)) remove_quietly(*files_, directory.path);
+    directory.sweeper.reset();
   }
 }
 

@@ -15,6 +15,7 @@
 namespace iskra::detail {
 
 class Scratch;
+class Sweeper;
 
 /// A file that the blocks with frames in it own together. It is deleted with the last of them. One thread
 /// appends, while any may read what was appended before.
@@ -80,6 +81,7 @@ class Scratch {
   struct Directory {
     std::string path;
     bool made = false;
+    std::shared_ptr<Sweeper> sweeper;
   };
 
   std::shared_ptr<ScratchFile> create_file();
