@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdint>
-#include <cstdlib>
 #include <fstream>
 #include <optional>
 
@@ -14,6 +13,7 @@
 #include "config/master.hpp"
 #include "config/redaction.hpp"
 #include "config/values.hpp"
+#include "deploy/environment.hpp"
 #include "deploy/process.hpp"
 #include "deploy/submission.hpp"
 
@@ -226,10 +226,10 @@ void fill_from_file(Conf& conf, const std::string& path) {
 
 std::optional<std::string> defaults_file() {
   std::string path;
-  if (const char* directory = std::getenv("SPARK_CONF_DIR")) {
-    path = fmt::format("{}/spark-defaults.conf", directory);
-  } else if (const char* home = std::getenv("SPARK_HOME")) {
-    path = fmt::format("{}/conf/spark-defaults.conf", home);
+  if (const auto directory = find_variable("SPARK_CONF_DIR")) {
+    path = fmt::format("{}/spark-defaults.conf", *directory);
+  } else if (const auto home = find_variable("SPARK_HOME")) {
+    path = fmt::format("{}/conf/spark-defaults.conf", *home);
   }
   if (access(path.c_str(), F_OK) != 0) return std::nullopt;
   return path;
@@ -247,8 +247,8 @@ Conf gather_settings(const Request& request) {
                                       {"SPARK_DRIVER_MEMORY", "spark.driver.memory"},
                                       {"SPARK_EXECUTOR_MEMORY", "spark.executor.memory"},
                                       {"SPARK_EXECUTOR_CORES", "spark.executor.cores"}}) {
-    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') {
-      fill(conf, {{key, value}}, fmt::format("the environment variable {}", variable));
+    if (const auto value = find_variable(variable)) {
+      fill(conf, {{key, *value}}, fmt::format("the environment variable {}", variable));
     }
   }
   return conf;

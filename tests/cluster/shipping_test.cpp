@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -114,12 +115,19 @@ TEST_CASE("a host gets the files once, and after kill -9 of the driver its execu
   REQUIRE(eventually([&] { return first.output() + second.output() == "busy\nbusy\n"; }));
   CHECK(std::ranges::count_if(place.directory.entries("node"),
                               [](const std::string& name) { return name.ends_with("/table"); }) == 1);
+  const std::string stale = place.directory.read("iskra.join");
   driver.send_signal(SIGKILL);
   for (Program* executor : {&first, &second}) {
     CHECK(executor->wait().errors.c_str() == Contains("lost its connection to the driver"));
   }
   CHECK(place.directory.entries("node").empty());
 
+  CHECK(eventually([&] {
+    return std::filesystem::is_empty(place.directory / "scratch") &&
+           !std::filesystem::exists(place.directory / "iskra.join");
+  }));
+
+  place.directory.write("iskra.join", stale);
   const ProgramResult late = run_program({program_path("cluster_probe")}, place.joining());
   CHECK(late.exit_code == 1);
   CHECK(late.errors.c_str() == Contains("127.0.0.1"));
@@ -136,6 +144,52 @@ TEST_CASE("a driver that nobody joins says so in the end, and never replaces a f
   CHECK(place.directory.read("iskra.join") == "my notes");
   CHECK(run_program({program_path("cluster_probe")}, place.joining()).errors.c_str() ==
         Contains("is no launch file"));
+}
+
+TEST_CASE("a driver takes over the join file of one that has ended, but not of one that runs") {
+  const Workplace place;
+  const CommandLine command = place.submit({"--master", "manual"}, {"idle"});
+  Program first(command, place.here());
+  REQUIRE(eventually([&] { return first.output() == "idle\n"; }));
+  const std::string text = place.directory.read("iskra.join");
+  const CommandLine brief = place.submit({"--master", "manual"}, {"echo"});
+  CHECK(run_program(brief, place.here()).errors.c_str() == Contains("a driver that still runs"));
+  CHECK((place.directory.read("iskra.join") == text));
+
+  first.send_signal(SIGTERM);
+  first.wait();
+  place.directory.write("iskra.join", text);
+  CHECK(run_program(brief, place.here()).errors == "");
+  // What cannot be opened may be anything.
+  std::filesystem::create_symlink("iskra.join", place.directory / "iskra.join");
+  CHECK(run_program(brief, place.here()).errors.c_str() == Contains("what is there already"));
+}
+
+TEST_CASE("an executor refuses a join file that another user has written") {
+  const Workplace place;
+  const Program driver(place.submit({"--master", "manual"}, {"parallelism"}), place.here());
+  const ProgramOptions options = place.joining();
+  if (geteuid() != 0 || chown((place.directory / "iskra.join").c_str(), 65534, 65534) != 0) {
+    MESSAGE("not run: only root can give a file away");
+    return;
+  }
+  const ProgramResult executor = run_program({program_path("cluster_probe")}, options);
+  CHECK(executor.exit_code == 1);
+  CHECK(executor.errors.c_str() == Contains("belongs to another user"));
+}
+
+TEST_CASE("the default parallelism counts the cores that executors have joined with") {
+  const Workplace place;
+  Program driver(place.submit({"--master", "manual"}, {"parallelism"}), place.here());
+  const Program executor({program_path("cluster_probe")}, place.joining({"ISKRA_EXECUTOR_CORES=5"}));
+  CHECK(driver.wait().output == "5");
+}
+
+TEST_CASE("a bundle can be started through a link") {
+  const Workplace place;
+  REQUIRE(run_program(place.submit({"--write-bundle", place.directory / "bundle"}, {})).errors == "");
+  std::filesystem::create_symlink("bundle/run", place.directory / "app");
+  CHECK(run_program({place.directory / "app", "echo"}).output == "echo|");
 }
 
 TEST_CASE("a bundle runs on its own libraries, with the application's arguments and variables") {
@@ -185,6 +239,14 @@ TEST_CASE("an archive cannot write outside its directory, or more than its limit
     CHECK(place.directory.entries("outside").empty());
     CHECK(place.directory.entries("scratch").empty());
   }
+}
+
+TEST_CASE("a directory whose links lead in a circle is refused") {
+  const Workplace place;
+  place.shell(
+      "mkdir -p in/a in/b; ln -s ../b in/a/x; ln -s ../b in/a/y; ln -s ../a in/b/x; ln -s ../a in/b/y");
+  CHECK(run_program(place.submit({"--files", "in"}, {"echo"}), place.here()).errors.c_str() ==
+        Contains("leads back to a directory that holds it"));
 }
 
 TEST_CASE("large settings arrive, and secret ones stay out of the environment") {

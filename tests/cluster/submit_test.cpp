@@ -69,6 +69,8 @@ TEST_CASE(
   CHECK(submit(words, query, options).output == "code|flag|x=y|file|defaults|local[3]|");
   CHECK(submit({}, {"get", "spark.a"}, {.environment = {"SPARK_CONF_DIR=" + directory / "conf"}}).output ==
         "defaults|");
+  CHECK(submit({}, {"get", "spark.a"}, {.environment = {"SPARK_CONF_DIR=", "SPARK_HOME=" + directory.path()}})
+            .output == "defaults|");
 }
 
 TEST_CASE("a bad master, option, setting or file is one message that names it") {

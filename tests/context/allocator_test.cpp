@@ -64,11 +64,24 @@ class ScriptedCluster {
   }
 
   void advance(Duration time) { loop_.run_for(time); }
+  int default_parallelism() { return driver_->default_parallelism(); }
 
   void grant(const std::string& id, const std::string& host) {
     launcher->events->started(id, {host, {{"stderr", "http://" + host + "/log"}}});
     executors_.push_back(detail::start_executor({id, launcher->address, driver_->conf()}, platform(host)));
     advance(1s);
+  }
+
+  /// The executor is reported dead just as the driver reads that it is ready.
+  void grant_and_lose(const std::string& id) {
+    launcher->events->started(id, {"a", {{"stderr", "log"}}});
+    const auto driver = nodes_.front();
+    executors_.push_back(detail::start_executor({id, launcher->address, driver_->conf()}, platform("a")));
+    for (int steps = 0; steps < 100'000 && launcher->logs.empty(); ++steps) advance(10us);
+    driver->pause();
+    advance(1s);
+    launcher->events->exited(id, {"it died"});
+    driver->resume();
   }
 
   /// A job with a task for each host, which it prefers.
@@ -89,7 +102,7 @@ class ScriptedCluster {
 
  private:
   detail::Platform platform(const std::string& host) {
-    const std::shared_ptr<SeededNode> node = loop_.add_node(host);
+    const std::shared_ptr<SeededNode> node = nodes_.emplace_back(loop_.add_node(host));
     return {.node = node,
             .transport = network_.attach(*node, host),
             .files = local_file_system(),
@@ -100,6 +113,7 @@ class ScriptedCluster {
   TemporaryDirectory scratch_;
   SeededLoop loop_{1};
   SimulatedNetwork network_{loop_, 1};
+  std::vector<std::shared_ptr<SeededNode>> nodes_;
   std::shared_ptr<detail::RunningDriver> driver_;
   std::vector<std::unique_ptr<detail::RunningExecutor>> executors_;
 };
@@ -120,6 +134,23 @@ TEST_CASE("a request that waits says why, and with no executor at all it ends wi
   cluster.advance(1min);
   CHECK(failure_of(job) == doctest::Contains("allocationTimeout): the queue is full"));
   CHECK(cluster.launcher->killed == ExecutorIds{"1", "0"});
+}
+
+TEST_CASE("an executor that died as it registered does not keep the application waiting for good") {
+  ScriptedCluster cluster({});
+  cluster.grant_and_lose("0");
+  cluster.advance(1s);
+  detail::JobHandle job = cluster.submit({"a"});
+  cluster.advance(11min);
+  CHECK(failure_of(job) == doctest::Contains("allocationTimeout"));
+}
+
+TEST_CASE("without maxExecutors, the default parallelism follows those that have registered") {
+  ScriptedCluster cluster({{"spark.dynamicAllocation.enabled", "true"}, {"spark.executor.cores", "3"}});
+  CHECK(cluster.default_parallelism() == 2);
+  cluster.grant("first", "a");
+  cluster.grant("second", "b");
+  CHECK(cluster.default_parallelism() == 6);
 }
 
 TEST_CASE("with one executor the others may wait for good, and listeners hear where its log is") {

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "actor_jobs/process_actors.hpp"
+#include "config/master.hpp"
 #include "config/module_settings.hpp"
 #include "context/local_properties.hpp"
 #include "deploy/allocator.hpp"
@@ -105,7 +106,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
     if (conf_.contains("spark.default.parallelism"))
       return static_cast<int>(conf_.get_int("spark.default.parallelism"));
     const auto cores = static_cast<int>(conf_.get_int("spark.executor.cores"));
-    return launcher_ ? std::max(nominal_executors(conf_) * cores, 2) : cores;
+    return launcher_ ? std::max({nominal_executors(conf_) * cores, unforeseen_cores(), 2}) : cores;
   }
 
   std::uint64_t random_seed() const override {
@@ -246,6 +247,14 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
       allocator_->serve(services, spans_machines(conf_) || is_dynamic_);
     }
     return services;
+  }
+
+  /// The cores that have registered, where the settings do not say how many will. It waits as a job would.
+  int unforeseen_cores() {
+    const bool is_open_ended =
+        cluster_kind(conf_) == ClusterKind::manual || nominal_executors(conf_) < most_executors(conf_);
+    if (!is_open_ended || is_stopping_ || this_thread::is_in_handler()) return 0;
+    return scheduler_.total_cores().get("the first executors");
   }
 
   void require_running() const {

@@ -39,7 +39,7 @@ std::shared_ptr<RunningDriver> start_real_driver(Conf conf, std::vector<std::str
   const ProcessRole& role = own_role();
   Platform platform{.node = make_threaded_node("driver"),
                     .processes = &streaming_processes(),
-                    .bundle = role.bundle.value_or(""),
+                    .bundle = role.files_bundle,
                     .owns_directory = role.owns_directory};
   std::shared_ptr<ExecutorLauncher> launcher;
   if (has_executor_processes(conf)) {

@@ -8,6 +8,7 @@
 
 #include "config/cluster_settings.hpp"
 #include "config/master.hpp"
+#include "config/values.hpp"
 #include "deploy/placement.hpp"
 
 namespace iskra::detail {
@@ -98,7 +99,9 @@ void Allocator::started(const std::string& executor, const ExecutorSite& site) {
 void Allocator::registered(const std::string& executor) {
   const auto found = requests_.find(executor);
   if (found == requests_.end()) {
-    joined_.insert(executor);
+    // One of ours may have ended while this news was on its way.
+    const std::int64_t number = parse_int(executor).value_or(-1);
+    if (number < 0 || number >= next_id_) joined_.insert(executor);
   } else if (found->second.state != Request::State::unwanted) {
     set_state(executor, found->second, Request::State::running);
     failed_starts_ = 0;

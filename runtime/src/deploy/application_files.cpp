@@ -117,9 +117,10 @@ ApplicationFiles::ApplicationFiles(const Conf& conf, const std::shared_ptr<FileS
     if (file.is_on_nodes && !file.is_archive) {
       path = file.source;
     } else if (path.empty() || !files->status(path)) {
-      if (!shared_) shared_.emplace(files, options.directory);
+      std::optional<HostDirectory>& place = file.is_on_nodes ? unshipped_ : shared_;
+      if (!place) place.emplace(files, options.directory + (file.is_on_nodes ? "-local" : ""));
       try {
-        path = shared_->provide(file.name, [&](const std::string& partial) {
+        path = place->provide(file.name, [&](const std::string& partial) {
           if (options.fetch && !file.is_on_nodes) return options.fetch(file.name, partial);
           take_from_source(conf, *files, file, partial);
         });

@@ -60,6 +60,7 @@ class ApplicationFiles {
  private:
   std::string application_;
   std::optional<HostDirectory> shared_;
+  std::optional<HostDirectory> unshipped_;  ///< For the archives that the nodes have.
   std::map<std::string, std::string, std::less<>> paths_;
   std::function<void()> forget_;
 };

@@ -22,6 +22,7 @@ namespace {
 
 constexpr std::string_view bundle_script_head = R"(#!/bin/sh
 case $0 in /*) bundle=$0 ;; *) bundle=$PWD/$0 ;; esac
+[ ! -h "$bundle" ] || bundle=$(readlink -f "$bundle")
 bundle=${{bundle%/*}}
 export {}="$bundle"
 )";
@@ -104,7 +105,8 @@ class TarWriter {
 }  // namespace
 
 Bundle::Bundle(const Conf& conf, const std::string& executable, const std::string& files) {
-  std::string script = fmt::format(bundle_script_head, bundle_variable);
+  std::string script =
+      fmt::format(bundle_script_head, executable.empty() ? files_bundle_variable : bundle_variable);
   script += executable.empty() ? concat("exec ", shell_quote(conf.get("spark.iskra.executable")), " \"$@\"\n")
                                : add_program(conf, executable);
   entries_.push_back({{"run", TreeEntry::Kind::program, script.size(), {}}, {}, script});

@@ -15,6 +15,8 @@ inline constexpr const char* conf_variable = "ISKRA_CONF";
 inline constexpr const char* launch_descriptor_variable = "ISKRA_LAUNCH_DESCRIPTOR";
 inline constexpr const char* report_descriptor_variable = "ISKRA_REPORT_DESCRIPTOR";
 inline constexpr const char* bundle_variable = "ISKRA_BUNDLE";
+/// A bundle without a program. What that starts may be in a bundle of its own.
+inline constexpr const char* files_bundle_variable = "ISKRA_FILES_BUNDLE";
 /// Set if the process runs on the bundle's C library, not the node's.
 inline constexpr const char* bundled_libc_variable = "ISKRA_BUNDLED_LIBC";
 

@@ -71,7 +71,7 @@ std::unique_ptr<RunningExecutor> start_in_this_process(const ProcessRole& role, 
                     .host = host,
                     .rack = role.rack.value_or(""),
                     .listen = executor_listen_settings(role, launch),
-                    .bundle = role.bundle.value_or(""),
+                    .bundle = role.files_bundle,
                     .owns_directory = role.owns_directory,
                     .logs = own_logs(host, role.log),
                     .before_task = prepare_thread_for_crashes};

@@ -55,6 +55,17 @@ std::vector<std::string> names_within(FileSystem& files, const std::string& dire
   return names;
 }
 
+/// Two such links would double the tree at each level.
+void refuse_loop(const std::string& root, std::string_view name) {
+  const std::string path = path_in(root, name);
+  while (!name.empty()) {
+    name = name.substr(0, name.rfind('/') == name.npos ? 0 : name.rfind('/'));
+    if (std::filesystem::equivalent(path, path_in(root, name))) {
+      throw Error(ErrorKind::invalid_argument, quote(path) + " leads back to a directory that holds it");
+    }
+  }
+}
+
 void set_mode(const std::string& path, mode_t mode) {
   if (!this_thread::is_simulated() && chmod(path.c_str(), mode) != 0) {
     throw_system_error("cannot set the mode of " + quote(path));
@@ -72,6 +83,7 @@ std::vector<TreeEntry> list_tree(FileSystem& files, const std::string& root, boo
   for (std::size_t next = 0; next < entries.size(); ++next) {
     if (entries[next].kind != TreeEntry::Kind::directory) continue;
     const std::string parent = entries[next].name;
+    if (follows_links && is_on_real_disk(files, root)) refuse_loop(root, parent);
     for (const std::string& child : names_within(files, path_in(root, parent))) {
       const std::string name = parent.empty() ? child : join_path(parent, child);
       entries.push_back(describe_entry(files, join_path(root, name), name, follows_links));

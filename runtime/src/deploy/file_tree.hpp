@@ -26,7 +26,7 @@ struct TreeEntry {
 };
 
 /// `root`, which may be a file, and all below it, each directory before what it holds. A link is followed if
-/// it is the root or, with `follows_links`, anywhere. Throws ErrorKind::limit for a tree that has no end.
+/// it is the root or, with `follows_links`, anywhere. Throws Error for a loop, or a tree that is too large.
 std::vector<TreeEntry> list_tree(FileSystem& files, const std::string& root, bool follows_links);
 
 /// The path of an entry.

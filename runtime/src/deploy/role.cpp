@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <iconv.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <iskra/base/error.hpp>
 #include <iskra/base/text.hpp>
@@ -36,12 +37,23 @@ void find_own_program(ProcessRole& role) {
   }
 }
 
+/// The file names variables such as LD_PRELOAD, so whoever wrote it decides what this process runs.
+void check_owner(const Descriptor& file, const std::string& path) {
+  struct stat facts {};
+  if (fstat(file.number(), &facts) != 0) throw_system_error("cannot examine the launch file " + quote(path));
+  if (facts.st_uid == geteuid() || facts.st_uid == 0) return;
+  throw Error(ErrorKind::refused, concat("the launch file ", quote(path),
+                                         " belongs to another user. If you trust it, give it on ",
+                                         "the standard input, with ", launch_file_variable, "=-"));
+}
+
 /// Starts this program again as the application's own processes are: main sees the application's arguments,
 /// and the loader and the allocator see its variables.
 [[noreturn]] void relaunch(const ProcessRole& role, const std::string& path) {
   const bool is_input = path == "-";
   const Descriptor file(is_input ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw_system_error("cannot open the launch file " + quote(path));
+  if (!is_input) check_owner(file, path);
   const LaunchFile launch = read_launch_file(file.number(), is_input ? "on the standard input" : quote(path));
   fcntl(file.number(), F_SETFD, FD_CLOEXEC);
 
@@ -108,6 +120,7 @@ ProcessRole take_role() {
   role.owns_directory = take_variable(own_directory_variable).has_value();
   role.launcher = take_descriptor(report_descriptor_variable);
   if (role.launcher >= 0) fcntl(role.launcher, F_SETFD, FD_CLOEXEC);
+  role.files_bundle = take_variable(files_bundle_variable).value_or(role.bundle.value_or(""));
   unsetenv(bundle_variable);
   if (take_variable(bundled_libc_variable) && role.bundle) use_bundled_converters(*role.bundle);
   return role;

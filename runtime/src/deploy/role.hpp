@@ -22,7 +22,8 @@ struct ProcessRole {
   std::optional<std::string> local_directories;
   std::optional<std::string> advertised_address;
   std::optional<std::string> log;
-  std::optional<std::string> bundle;  ///< Its directory.
+  std::optional<std::string> bundle;  ///< The directory of the one that holds the program.
+  std::string files_bundle;           ///< That of the one that holds the application's files, or empty.
   bool owns_directory = false;
   int launcher = -1;  ///< The socket to the process that started this one, if there is one.
 
