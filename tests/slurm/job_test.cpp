@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <set>
 
+#include "deploy/hex.hpp"
 #include "deploy/process_table.hpp"
 #include "deploy/run.hpp"
 #include "slurm/slurm_cluster.hpp"
@@ -46,6 +47,82 @@ TEST_CASE("a program that the nodes have is not sent") {
     CHECK_FALSE(mentions(output, "sending the application"));
     CHECK(eventually([&] { return slurm().left_overs({name}).empty(); }));
   });
+}
+
+TEST_CASE("files reach a program that the nodes have as a bundle") {
+  const std::string bundle = slurm().shared_path(fresh_name());
+  REQUIRE(run_submit({"--write-bundle", bundle, program_path("deploy_probe")}).exit_code == 0);
+  // The nodes do not see this directory.
+  const std::string own = slurm().local_path(fresh_name());
+  const char* make =
+      R"(mkdir -p "$0/inner" && cd "$0" && echo a >plain.txt && echo b >inner/leaf.txt && tar -cf t.tar inner)";
+  REQUIRE(run_program({"sh", "-c", make, own}).exit_code == 0);
+  const std::string name = fresh_name();
+  const ProgramResult result =
+      run_submit({"--name=" + name, "--deploy-mode=cluster", "--archives=" + own + "/t.tar#unpacked",
+                  "--files=" + own + "/plain.txt," + own + "/plain.txt#alias.txt",
+                  "local://" + bundle + "/run", "inspect"});
+  REQUIRE_MESSAGE(result.exit_code == 7, result.errors);
+  CHECK(hex_field(slurm().driver_output({name}), "executor-files") == "a\na\nb\n");
+  CHECK(eventually([&] { return slurm().left_overs({name}).empty(); }));
+}
+
+TEST_CASE("an archive that the nodes have is not sent, though the driver has one too") {
+  const std::string name = fresh_name();
+  const char* make = R"(mkdir -p "$0/inner" && cd "$0" && echo "$1" >inner/leaf.txt && tar -cf t.tar inner)";
+  REQUIRE(run_program({"sh", "-c", make, slurm().local_path(name), "the driver's"}).exit_code == 0);
+  REQUIRE(run_program({"sh", "-c", make, slurm().path_on("n1", name), "the node's"}).exit_code == 0);
+  const TemporaryDirectory own;
+  Run run(Mode::client, "deploy_probe", {"inspect"},
+          {"--conf=spark.iskra.slurm.option.nodelist=n1",
+           "--files=" + own.write("plain.txt", "") + "," + own.write("alias.txt", ""),
+           "--archives=local://" + slurm().local_path(name) + "/t.tar#unpacked"});
+  REQUIRE_MESSAGE(run.wait() == 7, run.output());
+  CHECK(hex_field(run.output(), "executor-files") == "the node's\n");
+  run.check_nothing_remains();
+}
+
+TEST_CASE("the driver's node is not sent the bundle again for its executors") {
+  const TemporaryDirectory directory;
+  const std::string list = "ls " + slurm().path_on("n?", "scratch/*/bundle.tar") + " >" + directory / "sent";
+  slurm().variables = {wrap_command(directory, "sbcast", "sbcast \"$@\" || exit\n" + list + " 2>&1 || :")};
+  Run run(Mode::cluster, "pi", {"2"}, {"--conf=spark.iskra.slurm.option.nodes=3"});
+  slurm().variables.clear();
+  REQUIRE_MESSAGE(run.wait() == 0, run.output());
+  CHECK_MESSAGE(std::ranges::count(directory.read("sent"), '\n') == 2, directory.read("sent"));
+  run.check_nothing_remains();
+}
+
+TEST_CASE("the program may be rebuilt while its job waits") {
+  const std::string program = install_for_nodes() + "/pi";
+  const std::string name = fresh_name();
+  std::vector<std::string> command = slurm().options(Mode::client);
+  command.insert(command.begin(), program_path("iskra-submit"));
+  command.insert(command.end(), {"--name=" + name, "--conf=spark.iskra.slurm.option.hold=", program, "2"});
+  Program driver(command);
+  REQUIRE(eventually([&] { return !SlurmCluster::jobs({name}).empty(); }));
+  std::filesystem::remove(program);
+  SlurmCluster::ask({"scontrol", "release", SlurmCluster::jobs({name}).at(0)});
+  const ProgramResult result = driver.wait();
+  CHECK_MESSAGE(mentions(result.output, "Pi is roughly 3.14"), result.errors);
+  CHECK(eventually([&] { return slurm().left_overs({name}).empty(); }));
+}
+
+TEST_CASE("inside the task of an array that has the array's id, executors use that task's nodes") {
+  const std::string array = SlurmCluster::ask({"sbatch", "--parsable", "--array=0-1", "--exclusive",
+                                               "--output=/dev/null", "--wrap=sleep 600"})
+                                .at(0);
+  REQUIRE(eventually([] {
+    return SlurmCluster::ask({"squeue", "--noheader", "--states=running"}).size() == 2;
+  }));
+  slurm().variables = {"SLURM_JOB_ID=" + array};
+  Run run(Mode::client, "pi", {"2"});
+  slurm().variables.clear();
+  const int exit_code = run.wait();
+  CHECK_MESSAGE(exit_code == 0, run.output());
+  run.check_nothing_remains();
+  SlurmCluster::ask({"scancel", array});
+  CHECK(eventually([] { return SlurmCluster::ask({"squeue", "--noheader"}).empty(); }));
 }
 
 TEST_CASE("in the user's own batch script, executors take their size from the job") {

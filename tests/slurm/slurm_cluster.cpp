@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <sstream>
 #include <stdexcept>
 
@@ -26,7 +27,7 @@ SlurmCluster::SlurmCluster() {
 }
 
 std::vector<std::string> SlurmCluster::options(Mode) {
-  return {"--master=slurm", "--conf=spark.local.dir=" + top_ / "local/scratch",
+  return {"--master=slurm", "--conf=spark.local.dir=" + local_path("scratch"),
           "--conf=spark.iskra.slurm.output=" + shared_path("logs/%x.out")};
 }
 
@@ -42,7 +43,8 @@ std::vector<std::string> SlurmCluster::left_overs(const Submission& submission) 
     if (mentions(step, "iskra")) found.push_back(step);
   }
   for (const std::string node : {"n1", "n2", "n3"}) {
-    for (const std::string& name : names_in(path_on(node, ""))) found.push_back(path_on(node, name));
+    for (const std::string& name : names_in(path_on(node, "scratch")))
+      found.push_back(path_on(node, "scratch/" + name));
   }
   return found;
 }
@@ -76,7 +78,7 @@ std::vector<std::string> SlurmCluster::jobs(const Submission& submission) {
 }
 
 std::string SlurmCluster::path_on(const std::string& node, const std::string& file) const {
-  return top_ / ("nodes/" + node + "/scratch/" + file);
+  return top_ / ("nodes/" + node + "/" + file);
 }
 
 void SlurmCluster::revive(const std::string& node) {
@@ -89,6 +91,13 @@ void SlurmCluster::revive(const std::string& node) {
 SlurmCluster& slurm() {
   static SlurmCluster started;
   return started;
+}
+
+std::string wrap_command(const TemporaryDirectory& directory, const std::string& command,
+                         const std::string& script) {
+  std::filesystem::permissions(directory.write(command, "#!/bin/sh\nPATH=${PATH#*:}\n" + script + '\n'),
+                               std::filesystem::perms::owner_all);
+  return "PATH=" + directory.path() + ":" + std::getenv("PATH");
 }
 
 Cluster& cluster() { return slurm(); }

@@ -33,15 +33,22 @@ class SlurmCluster final : public Cluster {
   /// Brings back a node that a test has set down.
   static void revive(const std::string& node);
 
+  /// Where the file that `node` sees under `local_path(file)` is from outside.
+  std::string path_on(const std::string& node, const std::string& file) const;
+  std::string local_path(const std::string& file) const { return top_ / ("local/" + file); }
+
   /// For the next iskra-submit.
   std::vector<std::string> variables;
 
  private:
-  std::string path_on(const std::string& node, const std::string& file) const;
-
   TemporaryDirectory top_;
 };
 
 SlurmCluster& slurm();
+
+/// Writes a script that stands before Slurm's `command`, which it may call. Returns the variable that puts it
+/// on the PATH.
+std::string wrap_command(const TemporaryDirectory& directory, const std::string& command,
+                         const std::string& script);
 
 }  // namespace iskra::test

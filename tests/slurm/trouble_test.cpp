@@ -4,6 +4,8 @@
 
 #include <csignal>
 #include <filesystem>
+#include <fstream>
+#include <optional>
 
 #include "deploy/process_table.hpp"
 #include "deploy/run.hpp"
@@ -55,6 +57,57 @@ TEST_CASE("a job that Slurm would keep waiting for ever") {
   check_refused({"--queue=short", "--conf=spark.iskra.slurm.time=31"}, "can never start in partition short");
 }
 
+TEST_CASE("a job with several partitions is hopeless only if it fits none") {
+  const UserJob in_the_way({"--nodes=3", "--exclusive"});
+  const auto status_of = [](const std::string& partitions) {
+    const std::string job =
+        SlurmCluster::ask({"sbatch", "--parsable", "--partition=" + partitions, "--time=1-0", "--wrap=true"})
+            .at(0);
+    std::string status;
+    // Slurm's reason may be that of either partition.
+    CHECK(eventually([&] {
+      return mentions(status = run_submit({"--status", job}).output, "PartitionTimeLimit");
+    }));
+    SlurmCluster::ask({"scancel", job});
+    return status;
+  };
+  const std::string ahead = SlurmCluster::ask({"sbatch", "--parsable", "--wrap=true"}).at(0);
+  CHECK(mentions(status_of("main,short"), "waits in partition"));
+  SlurmCluster::ask({"scontrol", "create", "PartitionName=brief", "Nodes=ALL", "MaxTime=23:00:00"});
+  CHECK(mentions(status_of("brief,short"), "can never start"));
+  SlurmCluster::ask({"scancel", ahead});
+}
+
+TEST_CASE("a job whose nodes are still booting is waited for") {
+  // This cluster's nodes are always on, so for as long as a file exists, a script tells otherwise.
+  const TemporaryDirectory directory;
+  const std::string booting = directory.write("booting", "");
+  std::optional<UserJob> job;
+  SUBCASE("outside a job") {}
+  SUBCASE("inside a job") { job.emplace(std::vector<std::string>{"--ntasks=2"}); }
+  std::vector<std::string> variables = slurm().variables;
+  variables.push_back(wrap_command(directory, "scontrol", R"([ -e "${0%/*}/booting" ] || exec scontrol "$@"
+    scontrol "$@" | sed s/JobState=RUNNING/JobState=CONFIGURING/)"));
+  const SubmitVariables with_script(variables);
+  Run run(Mode::client, "pi", {"1"});
+  run.wait_for_output("waits for its nodes to boot");
+  std::filesystem::remove(booting);
+  const int exit_code = run.wait();
+  CHECK_MESSAGE(exit_code == 0, run.output());
+  run.check_nothing_remains();
+}
+
+TEST_CASE("Slurm's variables cannot turn a job into an array, or send it to another cluster") {
+  const SubmitVariables variables(
+      {"SBATCH_ARRAY_INX=1-2", "SBATCH_CLUSTERS=elsewhere", "SALLOC_CLUSTERS=elsewhere"});
+  in_both_modes([](Mode mode) {
+    Run run(mode, "pi", {"1"});
+    const int exit_code = run.wait();
+    CHECK_MESSAGE(exit_code == 0, run.output());
+    run.check_nothing_remains();
+  });
+}
+
 TEST_CASE("a job that asks for more nodes than its partition allows is known never to start") {
   const std::string job =
       SlurmCluster::ask({"sbatch", "--parsable", "--partition=short", "--nodes=3", "--wrap=true"}).at(0);
@@ -75,6 +128,16 @@ TEST_CASE("an option that leaves a job too little memory for an executor") {
 
 TEST_CASE("a scratch directory that the nodes cannot make") {
   check_refused({"--conf=spark.local.dir=/dev/null/scratch"}, "spark.local.dir");
+}
+
+TEST_CASE("if one node cannot make its scratch directory, nothing remains on the others") {
+  const std::string name = fresh_name();
+  std::ofstream(slurm().path_on("n2", name)) << "in the way";
+  Run run(Mode::client, "pi", {"1"},
+          {"--conf=spark.local.dir=" + slurm().local_path(name),
+           "--conf=spark.iskra.slurm.option.nodelist=n1,n2"});
+  check_failure(run, "on node n2");
+  CHECK(std::filesystem::is_empty(slurm().path_on("n1", name)));
 }
 
 TEST_CASE("an output file that the node cannot write") {
@@ -114,9 +177,7 @@ TEST_CASE("--status and --kill refuse an id that names no job") {
 TEST_CASE("--status turns to the accounts for a job that the controller has forgotten") {
   // This cluster keeps no accounts, so a script answers as sacct does.
   const TemporaryDirectory directory;
-  std::filesystem::permissions(directory.write("sacct", "#!/bin/sh\necho '999999|TIMEOUT|0:15|01:00:00'\n"),
-                               std::filesystem::perms::owner_all);
-  const SubmitVariables variables({"PATH=" + directory.path() + ":" + std::getenv("PATH")});
+  const SubmitVariables variables({wrap_command(directory, "sacct", "echo '999999|TIMEOUT|0:15|01:00:00'")});
   const ProgramResult status = run_submit({"--status", "999999"});
   CHECK_MESSAGE(mentions(status.output, "time limit of 01:00:00"), status.output, status.errors);
 }

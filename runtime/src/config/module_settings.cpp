@@ -30,22 +30,12 @@ void set_default(Conf& conf, const std::string& key, std::string value) {
   if (!conf.contains(key)) conf.set(key, std::move(value));
 }
 
-std::vector<std::string> local_directories(const Conf& conf) {
-  std::vector<std::string> directories;
-  for (std::string& directory : comma_list(conf.get("spark.local.dir"))) {
-    if (std::ranges::count(directories, directory) == 0) directories.push_back(std::move(directory));
-  }
-  return directories;
-}
-
 std::string usual_local_directories() {
   return find_variable("SPARK_LOCAL_DIRS").value_or(find_variable("TMPDIR").value_or("/tmp"));
 }
 
 void resolve_local_directories(Conf& conf, FileSystem& files) {
-  set_default(conf, "spark.local.dir", usual_local_directories());
   std::vector<std::string> directories = local_directories(conf);
-  if (directories.empty()) refuse("spark.local.dir names no directory");
   for (std::string& directory : directories) {
     directory = files.absolute(directory);
     try {
@@ -179,6 +169,16 @@ SchedulerSettings scheduler_settings_without_pools(const Conf& conf) {
 }
 
 }  // namespace
+
+std::vector<std::string> local_directories(const Conf& conf) {
+  std::vector<std::string> directories;
+  for (std::string& directory :
+       comma_list(conf.find("spark.local.dir").value_or(usual_local_directories()))) {
+    if (std::ranges::count(directories, directory) == 0) directories.push_back(std::move(directory));
+  }
+  if (directories.empty()) refuse("spark.local.dir names no directory");
+  return directories;
+}
 
 Conf resolve_settings(Conf conf, Node& node, FileSystem& files) {
   check_deployment(conf);

@@ -8,11 +8,15 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "config/cluster_settings.hpp"
 
 // The one place where keys become the plain settings that the modules take.
 namespace iskra::detail {
+
+/// Those of spark.local.dir, or else this machine's usual ones. At least one.
+std::vector<std::string> local_directories(const Conf& conf);
 
 /// Fills in what depends on the master, the machine or chance, so that every process reads the same values.
 /// Throws ErrorKind::invalid_argument for settings that contradict each other.

@@ -1,7 +1,9 @@
 #include "deploy/slurm/allocation.hpp"
 
+#include <poll.h>
 #include <iskra/base/log.hpp>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -51,8 +53,7 @@ void Allocation::run(const Source& source) {
                      ToolOptions{.orphan_signal = SIGHUP});
       await_grant(*holder);
     }
-    const JobRecord job = read_job(status().job);
-    if (!job.is_running()) throw Error(ErrorKind::refused, job.describe());
+    const JobRecord job = await_nodes();
     const NodeShares nodes = job.nodes();
     Words names;
     for (const auto& [name, share] : nodes) names.push_back(name);
@@ -111,6 +112,21 @@ void Allocation::await_grant(Tool& holder) {
     if (record.can_never_start()) throw Error(ErrorKind::refused, reason);
     update([&](Status& now) { now.reason = reason; });
     pace.asked();
+  }
+}
+
+// Slurm grants a job before its nodes have booted, and ends it if they take too long.
+JobRecord Allocation::await_nodes() {
+  for (PollingPace pace(std::chrono::milliseconds(500));; pace.asked()) {
+    JobRecord job = read_job(status().job);
+    if (job.is_running()) return job;
+    if (!job.is_booting()) throw Error(ErrorKind::refused, job.describe());
+    update([&](Status& now) { now.reason = job.describe(); });
+    const auto pause = std::chrono::ceil<std::chrono::milliseconds>(pace.next() - Clock::now()).count();
+    pollfd released{released_.number(), POLLIN, 0};
+    if (poll(&released, 1, static_cast<int>(std::max<std::int64_t>(pause, 0))) > 0) {
+      throw Error(ErrorKind::cancelled, "the job is no longer needed");
+    }
   }
 }
 

@@ -56,6 +56,7 @@ class Allocation {
  private:
   void run(const Source& source);
   void await_grant(Tool& holder);
+  JobRecord await_nodes();
   void hold(Tool& keeper);
   void give_back(Tool& holder) const;
   void update(const std::function<void(Status&)>& change);

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "config/module_settings.hpp"
 #include "config/values.hpp"
 #include "deploy/slurm/options.hpp"
 
@@ -50,21 +51,25 @@ BatchJob::BatchJob(Conf conf, Shipment& application) : application_(application)
   // nothing.
   const std::string launch_file = application.driver_launch_file(conf, "spark.iskra.slurm.driverEnv.");
   launch_file_bytes_ = launch_file.size();
-  delivery_.append(launch_file);
+  // Not spark.local.dir, which only the nodes need have.
+  const std::string here = local_directories({}).front();
+  NamelessFile& delivery = delivery_.emplace(here);
+  delivery.append(launch_file);
   if (batch_needs_bundle(application)) {
-    application.bundle().write_tar([this](std::string_view piece) { delivery_.append(piece); });
+    application.bundle().write_tar([&delivery](std::string_view piece) { delivery.append(piece); });
   }
 
   Words command =
       job_command("sbatch", conf,
                   holds_executors ? JobShape{1 + initial_executors(conf), executor_resources(conf)}
                                   : JobShape{1, driver_resources(conf), false});
-  command.insert(command.end(), {"--parsable", "--no-requeue"});
+  // The script waits only so long for its delivery, which cannot come while nodes boot.
+  command.insert(command.end(), {"--parsable", "--no-requeue", "--wait-all-nodes=1"});
   // The output shows the UI's token, so Slurm is to make that file private. The script restores the mask.
   command.insert(command.begin(), "SLURM_UMASK=0077");
   const mode_t mask = umask(0077);
   umask(mask);
-  NamelessFile script;
+  NamelessFile script(here);
   script.append(batch_script(layout_, mask, application));
   try {
     // A site's filter may print lines of its own. Ours is "ID" or "ID;CLUSTER".
@@ -84,9 +89,9 @@ ApplicationReport BatchJob::follow() {
   const JobRecord job = read_job(id_);
   pace_.asked();
   if (job.can_never_start()) return last_ = abandon(job.describe());
-  if (job.state == "RUNNING" && !is_delivered_) {
+  if (job.state == "RUNNING" && delivery_) {
     try {
-      deliver(job);
+      deliver(job, *delivery_);
     } catch (const Error& error) {
       const JobRecord later = read_job(id_);
       if (!later.is_running()) return last_ = report_on(later);
@@ -97,16 +102,15 @@ ApplicationReport BatchJob::follow() {
   return last_ = report_on(job);
 }
 
-void BatchJob::deliver(const JobRecord& job) {
+void BatchJob::deliver(const JobRecord& job, const NamelessFile& delivery) {
   Words command = step_command(id_, "iskra-delivery", {job.batch_host});
   command.emplace_back("--mem=0");
   run_tool(with_script(command, receiving_script(layout_)));
   run_tool({"sbcast", "--force", concat("--jobid=", id_, ".batch"), "/dev/stdin", delivery_path(layout_)},
-           delivery_.descriptor(), transfer_time);
+           delivery.descriptor(), transfer_time);
   run_tool(with_script(command, unpacking_script(layout_, launch_file_bytes_, application_)), -1,
            transfer_time);
-  is_delivered_ = true;
-  delivery_ = NamelessFile();
+  delivery_.reset();
   pace_ = PollingPace(std::chrono::milliseconds(100));
 }
 

@@ -18,22 +18,21 @@ class BatchJob {
   BatchJob(Conf conf, Shipment& application);
 
   const std::string& id() const { return id_; }
-  bool needs_submitter() const { return !is_delivered_; }
+  bool needs_submitter() const { return delivery_.has_value(); }
 
   /// Delivers the application if the job has started, and cancels a job that cannot work. It asks Slurm only
   /// now and then, however often it is called.
   ApplicationReport follow();
 
  private:
-  void deliver(const JobRecord& job);
+  void deliver(const JobRecord& job, const NamelessFile& delivery);
   ApplicationReport abandon(std::string cause) const;
 
   Shipment& application_;
   const NodeLayout layout_;
-  NamelessFile delivery_;
+  std::optional<NamelessFile> delivery_;  ///< Until the job has it.
   std::size_t launch_file_bytes_ = 0;
   std::string id_;
-  bool is_delivered_ = false;
   PollingPace pace_{std::chrono::milliseconds(50)};
   ApplicationReport last_;
 };

@@ -30,36 +30,56 @@ int count_cpus(std::string_view ids) {
   return static_cast<int>(count);
 }
 
-/// Slurm gives one reason both for this and for nodes that are down for now.
-bool misfits(std::string_view wanted_nodes, const std::string& partitions) {
+/// Of "[DAYS-]HH:MM:SS". Nothing for a word such as UNLIMITED.
+std::optional<std::int64_t> seconds_in(std::string_view time) {
+  const std::size_t dash = time.find('-');
+  const Words parts = split_list(time.substr(dash + 1), ':');
+  if (parts.size() != 3) return std::nullopt;
+  std::int64_t seconds = 0;
+  for (const std::string& part : parts) seconds = seconds * 60 + parse_int(part).value_or(0);
+  return seconds + (dash == time.npos ? 0 : parse_int(time.substr(0, dash)).value_or(0) * 86'400);
+}
+
+/// Slurm's reason does not tell: it may be that of just one of the partitions, and it is the same for too
+/// many nodes as for nodes that are down for now.
+bool misfits(std::string_view wanted_nodes, std::int64_t least_seconds, const std::string& partitions) {
   const Words range = split_list(wanted_nodes, '-');
   if (range.empty()) return false;
-  return std::ranges::all_of(split_list(partitions, ','), [&range](const std::string& partition) {
+  return std::ranges::all_of(split_list(partitions, ','), [&](const std::string& partition) {
     const std::string line = run_tool({"scontrol", "--oneliner", "show", "partition", partition}).at(0);
     const auto limit = [&line](const char* name) { return parse_int(field(line, name)); };
     const std::int64_t least = parse_int(range.front()).value_or(1);
     return least > limit("MaxNodes").value_or(least) || least > limit("TotalNodes").value_or(least) ||
-           (range.size() == 2 && parse_int(range.back()).value_or(least) < limit("MinNodes").value_or(0));
+           (range.size() == 2 && parse_int(range.back()).value_or(least) < limit("MinNodes").value_or(0)) ||
+           least_seconds > seconds_in(field(line, "MaxTime")).value_or(least_seconds);
   });
 }
 
 // A line is known by its first field, since others hold users' text, which may look like anything.
 JobRecord parse_details(const std::string& id, const Words& lines) {
   JobRecord job{.id = id};
+  bool is_this_job = false;
+  std::int64_t least_seconds = 0;
   for (const std::string& padded : lines) {
     const std::string_view line = trim(padded);
     const std::string_view first = line.substr(0, line.find('='));
+    // One task of an array has the array's id, and for that scontrol shows them all.
+    if (first == "JobId") is_this_job = parse_int(field(line, first)) == parse_int(id);
+    if (!is_this_job) continue;
     if (first == "JobState" && job.state.empty()) {
       job.state = field(line, first);
       job.reason = field(line, "Reason");
     }
     if (first == "Requeue") job.exit_code = field(line, "ExitCode");
-    if (first == "RunTime") job.time_limit = field(line, "TimeLimit");
+    if (first == "RunTime") {
+      job.time_limit = field(line, "TimeLimit");
+      least_seconds = seconds_in(field(line, "TimeMin")).value_or(seconds_in(job.time_limit).value_or(0));
+    }
     if (first == "PreemptEligibleTime") job.was_preempted = !field(line, "PreemptTime").empty();
     if (first == "Partition") job.partition = field(line, first);
     if (first == "NodeList") job.node_list = field(line, first);
-    if (first == "NumNodes" && job.reason == "PartitionNodeLimit")
-      job.misfits_partition = misfits(field(line, first), job.partition);
+    if (first == "NumNodes" && (job.reason == "PartitionNodeLimit" || job.reason == "PartitionTimeLimit"))
+      job.misfits_partition = misfits(field(line, first), least_seconds, job.partition);
     if (first == "BatchHost") job.batch_host = field(line, first);
     if (first == "StdOut") job.output = line.substr(first.size() + 1);
     if (first == "Nodes") {
@@ -118,15 +138,17 @@ std::string JobRecord::likely_state() const {
 
 bool JobRecord::can_never_start() const {
   if (!is_waiting()) return false;
-  if (misfits_partition) return true;
+  if (misfits_partition || reason == "DependencyNeverSatisfied") return true;
+  // Any other reason may hold for just one of several partitions.
+  if (contains(partition, ",")) return false;
   // Limits on one job, unlike those on a user's or a group's jobs together.
   const bool is_policy = reason.starts_with("QOS") || reason.starts_with("Assoc");
   if (is_policy &&
       (contains(reason, "PerJob") || contains(reason, "PerNode") || reason.starts_with("QOSMin"))) {
     return true;
   }
-  return is_one_of(reason, {"BadConstraints", "DependencyNeverSatisfied", "InvalidAccount", "InvalidQOS",
-                            "MaxMemPerLimit", "PartitionConfig", "PartitionTimeLimit"});
+  return is_one_of(reason,
+                   {"BadConstraints", "InvalidAccount", "InvalidQOS", "MaxMemPerLimit", "PartitionConfig"});
 }
 
 std::string JobRecord::describe() const {
@@ -137,6 +159,7 @@ std::string JobRecord::describe() const {
                       ? " (it asks for more CPUs, nodes or time than the partition allows)"
                       : "");
   }
+  if (is_booting()) return job + " waits for its nodes to boot";
   if (is_waiting())
     return concat(job, " waits in partition ", partition, ": ",
                   reason.empty() ? "it has not been scheduled yet" : reason);

@@ -25,10 +25,12 @@ struct JobRecord {
   std::string batch_host;
   std::string output;
   bool was_preempted = false;
-  bool misfits_partition = false;  ///< Its count of nodes is one that none of its partitions can give.
+  bool misfits_partition = false;  ///< None of its partitions can give it its nodes or its time.
   std::map<std::string, ProcessResources> shares;  ///< By list of nodes.
 
   bool is_waiting() const;
+  /// It waits, but only for nodes that it has been given, as on a cluster that turns idle ones off.
+  bool is_booting() const { return state == "CONFIGURING"; }
   /// It has its nodes, though it may be suspended.
   bool is_running() const;
 

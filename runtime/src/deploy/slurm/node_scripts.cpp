@@ -4,10 +4,9 @@
 #include <iskra/base/text.hpp>
 #include <iskra/io/file_system.hpp>
 
-#include <cstdlib>
 #include <random>
 
-#include "config/values.hpp"
+#include "config/module_settings.hpp"
 #include "deploy/slurm/options.hpp"
 
 namespace iskra::detail::slurm {
@@ -75,21 +74,12 @@ program=$!
                      fmt::arg("command", command));
 }
 
-std::string scratch_roots(const Conf& conf) {
-  if (const auto chosen = conf.find("spark.local.dir")) return *chosen;
-  for (const char* variable : {"SPARK_LOCAL_DIRS", "TMPDIR"}) {
-    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') return value;
-  }
-  return {};
-}
-
 }  // namespace
 
 NodeLayout::NodeLayout(const Conf& conf) {
-  for (const std::string& root : split_list(scratch_roots(conf), ',')) {
+  for (const std::string& root : local_directories(conf)) {
     roots.push_back(local_file_system()->absolute(root));
   }
-  if (roots.empty()) roots.emplace_back("/tmp");
   std::random_device random;
   stem = conf.find(stem_key).value_or(fmt::format("iskra-{:08x}{:08x}", random(), random()));
 }
@@ -99,16 +89,16 @@ Words with_script(Words command, const std::string& script) {
   return command;
 }
 
+std::string clean_up_script(const NodeLayout& layout, const std::string& job) {
+  return preamble(layout, job) + "trap '' HUP INT TERM\nremove_directories \"$@\"\n";
+}
+
 std::string preparing_script(const NodeLayout& layout, const std::string& job) {
-  const std::string start = preamble(layout, job);
-  const std::string clean_up = start + "trap '' HUP INT TERM\nremove_directories \"$@\"\n";
   return fmt::format(R"sh({}
 make_directories "$@" && printf %s {} >"$home/clean-up" && chmod 700 "$home/clean-up" &&
-  mv -f "$home/clean-up" "$1/clean-up" && exit
-remove_directories "$@"
-exit 1
+  mv -f "$home/clean-up" "$1/clean-up"
 )sh",
-                     start, shell_quote(clean_up));
+                     preamble(layout, job), shell_quote(clean_up_script(layout, job)));
 }
 
 // Another job of the application may have the bundle here already. Its removal starts with a renaming, so
@@ -125,7 +115,7 @@ for other in {stem}-*; do
   cp -al "$other" "$home/coming" 2>/dev/null && [ -d "$other" ] && mv "$home/coming" "$home/bundle" && state=have
   rm -rf "$home/coming"
 done
-echo "iskra: $state"
+echo "iskra: $state $SLURMD_NODENAME"
 read -r line || exit
 if [ $state = need ]; then
   mkdir "$home/coming" && tar -xf "$1/bundle.tar" -C "$home/coming" && mv "$home/coming" "$home/bundle" ||

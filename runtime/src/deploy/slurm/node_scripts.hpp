@@ -28,7 +28,10 @@ struct NodeLayout {
 /// Adds `script` to an srun command, as what its tasks run.
 Words with_script(Words command, const std::string& script);
 
-/// Makes the job's directories, and in the first the program `clean-up`, which removes them.
+/// Removes the job's directories.
+std::string clean_up_script(const NodeLayout& layout, const std::string& job);
+
+/// Makes them, and in the first the program `clean-up`, which is that script.
 std::string preparing_script(const NodeLayout& layout, const std::string& job);
 
 struct KeeperPlan {
@@ -39,8 +42,8 @@ struct KeeperPlan {
 };
 
 /// Keeps a node's files for as long as its input is open. It reads the executors' launch file, and says
-/// "iskra: need" or "iskra: have" of the bundle. After the next line it unpacks `bundle.tar` if need be, and
-/// says "iskra: ready". Further lines show that the driver lives.
+/// "iskra: need NODE" or "iskra: have NODE" of the bundle. After the next line it unpacks `bundle.tar` if
+/// need be, and says "iskra: ready". Further lines show that the driver lives.
 std::string keeper_script(const NodeLayout& layout, const std::string& job, const KeeperPlan& plan);
 
 /// Runs an executor, kills it when the input ends, and removes its scratch files.

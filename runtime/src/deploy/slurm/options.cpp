@@ -17,6 +17,7 @@ Options options_under(const Conf& conf, std::string_view prefix) {
   static const Options ours{{"ntasks", "use --num-executors"},
                             {"cpus-per-task", "use --executor-cores"},
                             {"array", "an application is one job"},
+                            {"cluster", "set SLURM_CONF to that cluster's file"},
                             {"clusters", "set SLURM_CONF to that cluster's file"},
                             {"no-shell", "the job would outlive the driver"},
                             {"requeue", "a requeued job would have nobody to send it the application"},

@@ -3,10 +3,10 @@
 #include <iskra/base/log.hpp>
 
 #include <algorithm>
-#include <cstdlib>
 #include <limits>
 
 #include "config/values.hpp"
+#include "deploy/environment.hpp"
 #include "deploy/slurm/job_record.hpp"
 
 namespace iskra::detail::slurm {
@@ -39,14 +39,11 @@ void choose_memory(const NodeShares& nodes, Conf& conf) {
 
 }  // namespace
 
-std::string job_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
+std::string job_variable(const char* name) { return find_variable(name).value_or(""); }
 
 void fit_executors_into(const std::string& job, Conf& conf) {
   const JobRecord record = read_job(job);
-  const NodeShares nodes = record.is_running() ? record.nodes() : NodeShares();
+  const NodeShares nodes = record.is_running() || record.is_booting() ? record.nodes() : NodeShares();
   if (nodes.empty()) {
     throw Error(ErrorKind::invalid_argument,
                 concat("SLURM_JOB_ID names a job without nodes: ", record.describe()));

@@ -4,7 +4,6 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <set>
 #include <string>
 
@@ -16,6 +15,7 @@ namespace iskra::detail::slurm {
 /// Puts what executors need on the nodes of an application's jobs. Any number of threads may use it.
 class Staging {
  public:
+  /// Packs the application now, since it may be rebuilt while its job waits.
   /// `patience` is how long the nodes wait for a silent driver.
   Staging(NodeLayout layout, Shipment& application, std::string launch_file, std::chrono::seconds patience);
 
@@ -34,17 +34,17 @@ class Staging {
   class Turn;
 
   void fill(Tool& keeper, const std::string& job, std::size_t nodes, const Doorbell& interrupt);
-  int archive();
+  void broadcast(const std::string& job, const std::string& target, const Doorbell& interrupt);
 
   const NodeLayout layout_;
   Shipment& application_;
   const std::string launch_file_;
   const std::chrono::seconds patience_;
+  NamelessFile archive_;
 
   std::mutex mutex_;
   std::condition_variable turn_ended_;
   std::set<std::string> busy_nodes_;
-  std::optional<NamelessFile> archive_;
 };
 
 }  // namespace iskra::detail::slurm

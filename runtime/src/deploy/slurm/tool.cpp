@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <thread>
 
 #include "config/values.hpp"
@@ -25,7 +26,9 @@ constexpr std::size_t longest_tail = 64 << 10;
 /// this process must not shape the ones that it starts. Ours would give an executor the driver's role.
 bool is_withheld(std::string_view name) {
   if (name.starts_with("SLURM_CONF") || name == "SLURM_JWT") return false;
-  return name == "SBATCH_WAIT" ||
+  // These stand for options that are refused. Under another cluster's id, a wrong job could be cancelled.
+  return name == "SBATCH_WAIT" || name == "SBATCH_ARRAY_INX" || name == "SBATCH_CLUSTERS" ||
+         name == "SALLOC_CLUSTERS" ||
          std::ranges::any_of(std::array{"SLURM_", "SRUN_", "SCANCEL_", "ISKRA_"},
                              [name](const char* start) { return name.starts_with(start); });
 }
@@ -155,9 +158,11 @@ Words run_tool(const Words& command, int input, Clock::duration limit, const Doo
   return lines;
 }
 
-NamelessFile::NamelessFile() : file_(std::tmpfile()) {
-  if (!file_) throw_system_error("cannot make a temporary file");
-  fcntl(fileno(file_.get()), F_SETFD, FD_CLOEXEC);
+NamelessFile::NamelessFile(const std::string& directory) {
+  std::string path = directory + "/iskra-XXXXXX";
+  const int number = mkostemp(path.data(), O_CLOEXEC);
+  if (number >= 0 && unlink(path.c_str()) == 0) file_.reset(fdopen(number, "w"));
+  if (!file_) throw_system_error("cannot make a temporary file in " + quote(directory));
 }
 
 void NamelessFile::append(std::string_view bytes) {

@@ -74,7 +74,8 @@ Words run_tool(const Words& command, int input = -1, Clock::duration limit = ans
 /// A file without a name, so that no other user can open it and no crash can leave it behind.
 class NamelessFile {
  public:
-  NamelessFile();
+  /// It takes its room in `directory`.
+  explicit NamelessFile(const std::string& directory);
 
   void append(std::string_view bytes);
   /// Once all is appended: a descriptor that reads from the start.
