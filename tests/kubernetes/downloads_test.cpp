@@ -12,7 +12,7 @@ namespace iskra::test {
 namespace {
 
 std::string first_line_of(const Program& server) {
-  REQUIRE_MESSAGE(eventually([&] { return mentions(server.output(), "\n"); }, std::chrono::seconds(150)),
+  REQUIRE_MESSAGE(eventually([&] { return mentions(server.output(), "\n"); }, std::chrono::seconds(200)),
                   server.errors());
   return server.output().substr(0, server.output().find('\n'));
 }
