@@ -19,3 +19,6 @@ install(DIRECTORY runtime/share/ DESTINATION ${CMAKE_INSTALL_DATADIR}/iskra)
 install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY runtime/ui/third_party TYPE DOC FILES_MATCHING PATTERN LICENSE)
+install(DIRECTORY examples TYPE DOC PATTERN starter EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
+# Not with the documentation, which container images leave out.
+install(DIRECTORY examples/starter DESTINATION ${CMAKE_INSTALL_DATADIR}/iskra PATTERN build EXCLUDE)
