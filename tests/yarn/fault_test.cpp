@@ -108,6 +108,7 @@ TEST_SUITE("with the double" * doctest::skip(Hadoop::is_real())) {
     const std::vector<std::string> entries = staging.entries();
     CHECK(std::ranges::count_if(entries,
                                 [](const std::string& name) { return name.ends_with("/bundle.tar"); }) == 1);
+    CHECK(std::ranges::none_of(entries, [](const std::string& name) { return name.ends_with("/launch"); }));
     Run removed(Mode::client, "pi", {"1"}, {option});
     check_ends(removed, 0, {"Pi is roughly"});
     CHECK(staging.entries() == entries);

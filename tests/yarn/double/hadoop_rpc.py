@@ -103,6 +103,7 @@ def sized(data: bytes) -> bytes:
 
 def with_token(credentials: bytes, token: Token | None, as_protobuf: bool) -> bytes:
     """Checks a client's file of secrets, and adds a token to it as the ResourceManager does."""
+    credentials = credentials or b"HDTS\0\0\0"
     require(credentials[:6] == b"HDTS\0\0", "credentials start with HDTS, the format 0 and no tokens")
     stream = io.BytesIO(credentials[6:])
     parts = []

@@ -115,8 +115,9 @@ class NodeManager:
     def localize(self, application: int, resource: Message) -> Path:
         url = resource.child(1)
         require(url.text(1) in ("hdfs", "webhdfs", "file"), f"the scheme {url.text(1)} is known")
-        require((resource.number(4), resource.number(5)) == (1, 3), "a resource is an application's archive")
-        require(url.text(4).endswith(".tar"), "an archive is told by its suffix")
+        is_archive = resource.number(4) == 1
+        require(resource.number(4) in (1, 2) and resource.number(5) == 3, "a resource is the application's own")
+        require(url.text(4).endswith(".tar") or not is_archive, "an archive is told by its suffix")
         source = Path(url.text(4)) if url.text(1) == "file" else self.hdfs / url.text(4).lstrip("/")
         target = self.application_directories(application)[1] / "filecache" / source.name
         with self.localizing:
@@ -125,8 +126,9 @@ class NodeManager:
                 require(resource.number(3) == status.st_mtime_ns // 1_000_000, "a resource has its exact time")
                 require(resource.number(2) == status.st_size, "a resource has its size")
                 require(source.parent.stat().st_mode & 0o077 == 0, "the staging directory is private")
-                target.mkdir(parents=True)
-                subprocess.run(["tar", "-xf", source, "-C", target], check=True)
+                (target if is_archive else target.parent).mkdir(parents=True, exist_ok=True)
+                command = ["tar", "-xf", str(source), "-C"] if is_archive else ["cp", str(source)]
+                subprocess.run([*command, target], check=True)
         return target
 
     def run(self, container: Container, launch: Message, credentials: bytes) -> None:

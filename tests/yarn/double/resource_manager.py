@@ -121,6 +121,8 @@ class ResourceManager:
         number = submission.child(1).number(1)
         require(submission.data(1) == application_id(number) and number <= self.last_id, "the id was given out")
         require(submission.data(9) or submission.data(17), "the ApplicationMaster has a size")
+        # With recovery on, a ResourceManager saves each submission, by default where anyone can read it.
+        require(not submission.child(5).data(2), "a submission holds no secret")
         if number not in self.applications:
             self.applications[number] = Application(number, str(user), submission)
             threading.Timer(0.02, self.accept, [self.applications[number]]).start()

@@ -9,6 +9,36 @@
 #include "http/client.hpp"
 
 namespace iskra::detail::yarn {
+namespace {
+
+wire::LaunchContext bundle_launch(const Conf& conf, const Variables& variables) {
+  constexpr const char* bundle_link = "__iskra__";
+  wire::LaunchContext context;
+  wire::LaunchContext::NamedResource& bundle = *context.add_resources();
+  bundle.set_name(bundle_link);
+  *bundle.mutable_resource() = staged_bundle(conf);
+
+  // The NodeManager's script has the command between double quotes, so the variables are expanded there, and
+  // the single quotes keep each value one word for the shell that runs it.
+  Variables all{
+      {host_variable, "$NM_HOST"},
+      {own_directory_variable, "1"},
+      // The container's own directory on each disk, which goes when the container does.
+      {local_directories_variable, "${LOCAL_DIRS//,//$CONTAINER_ID,}/$CONTAINER_ID"},
+      // Each arena takes 64 MiB of virtual memory, and there may be eight for each core of the node.
+      {"MALLOC_ARENA_MAX", "${MALLOC_ARENA_MAX:-4}"}};
+  const HadoopCluster cluster = HadoopCluster::find(conf);
+  all.emplace_back(log_variable,
+                   log_page(cluster.web_scheme + "$NM_HOST:$NM_HTTP_PORT", "$CONTAINER_ID", cluster.user));
+  all.insert(all.end(), variables.begin(), variables.end());
+  for (const auto& [name, value] : all) context.add_command(concat(name, "='", value, "'"));
+  context.add_command("exec");
+  for (const std::string& word : bundle_command(bundle_link)) context.add_command(word);
+  context.add_command("1>'<LOG_DIR>/stdout' 2>'<LOG_DIR>/stderr'");
+  return context;
+}
+
+}  // namespace
 
 wire::Resource container_of(const ProcessResources& resources) {
   wire::Resource resource;
@@ -39,33 +69,19 @@ void check_fits(const wire::Resource& wanted, const wire::Resource& maximum, std
                          : "yarn.scheduler.maximum-allocation-mb and yarn.nodemanager.resource.memory-mb"));
 }
 
-wire::LaunchContext launch_context(const Conf& conf, std::string_view launch_file,
-                                   const Variables& variables) {
-  constexpr const char* bundle_link = "__iskra__";
-  wire::LaunchContext context;
-  wire::LaunchContext::NamedResource& bundle = *context.add_resources();
-  bundle.set_name(bundle_link);
-  *bundle.mutable_resource() = staged_bundle(conf);
-  context.set_credentials(credentials_with_secret(launch_file));
+wire::LaunchContext master_launch(const Conf& conf, const wire::LocalResource& launch_file) {
+  constexpr const char* launch_link = "__iskra_launch__";
+  wire::LaunchContext context = bundle_launch(conf, {{launch_file_variable, concat("$PWD/", launch_link)}});
+  wire::LaunchContext::NamedResource& named = *context.add_resources();
+  named.set_name(launch_link);
+  *named.mutable_resource() = launch_file;
+  return context;
+}
 
-  // The NodeManager's script has the command between double quotes, so the variables are expanded there, and
-  // the single quotes keep each value one word for the shell that runs it.
-  Variables all{
-      {launch_file_variable, "$HADOOP_TOKEN_FILE_LOCATION"},
-      {host_variable, "$NM_HOST"},
-      {own_directory_variable, "1"},
-      // The container's own directory on each disk, which goes when the container does.
-      {local_directories_variable, "${LOCAL_DIRS//,//$CONTAINER_ID,}/$CONTAINER_ID"},
-      // Each arena takes 64 MiB of virtual memory, and there may be eight for each core of the node.
-      {"MALLOC_ARENA_MAX", "${MALLOC_ARENA_MAX:-4}"}};
-  const HadoopCluster cluster = HadoopCluster::find(conf);
-  all.emplace_back(log_variable,
-                   log_page(cluster.web_scheme + "$NM_HOST:$NM_HTTP_PORT", "$CONTAINER_ID", cluster.user));
-  all.insert(all.end(), variables.begin(), variables.end());
-  for (const auto& [name, value] : all) context.add_command(concat(name, "='", value, "'"));
-  context.add_command("exec");
-  for (const std::string& word : bundle_command(bundle_link)) context.add_command(word);
-  context.add_command("1>'<LOG_DIR>/stdout' 2>'<LOG_DIR>/stderr'");
+wire::LaunchContext executor_launch(const Conf& conf, std::string_view launch_file, Variables variables) {
+  variables.emplace_back(launch_file_variable, "$HADOOP_TOKEN_FILE_LOCATION");
+  wire::LaunchContext context = bundle_launch(conf, variables);
+  context.set_credentials(credentials_with_secret(launch_file));
   return context;
 }
 

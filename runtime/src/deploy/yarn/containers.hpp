@@ -26,10 +26,12 @@ void check_fits(const wire::Resource& wanted, const wire::Resource& maximum, std
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
-/// Starts the staged bundle. YARN expands what it finds in a command, so `variables` must be plain words; the
-/// launch file travels among the container's credentials, which YARN neither expands nor shows.
-wire::LaunchContext launch_context(const Conf& conf, std::string_view launch_file,
-                                   const Variables& variables);
+/// The ResourceManager may save this where others can read it, so its launch file is a staged one.
+wire::LaunchContext master_launch(const Conf& conf, const wire::LocalResource& launch_file);
+
+/// This goes to a NodeManager only, with the launch file among the container's credentials. YARN expands what
+/// it finds in a command, so `variables` must be plain words.
+wire::LaunchContext executor_launch(const Conf& conf, std::string_view launch_file, Variables variables);
 
 /// The NodeManager's page that lists a container's logs.
 std::string log_page(std::string_view web_address, std::string_view container, std::string_view user);

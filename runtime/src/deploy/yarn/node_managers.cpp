@@ -52,7 +52,7 @@ void NodeManagers::carry_out(const Order& order) const {
   if (!order.rack.empty() && is_plain_word(order.rack)) variables.emplace_back(rack_variable, order.rack);
   wire::StartRequest request;
   wire::StartRequest::Start& start = *request.add_starts();
-  *start.mutable_launch() = launch_context(conf_, launch_file_, variables);
+  *start.mutable_launch() = executor_launch(conf_, launch_file_, std::move(variables));
   *start.mutable_token() = order.container.token();
   wire::StartReply reply;
   connection.call("startContainers", request, reply, patience);

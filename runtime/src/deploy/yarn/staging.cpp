@@ -17,6 +17,7 @@ constexpr const char* bundle_size_key = "spark.iskra.internal.yarn.bundleSize";
 constexpr const char* bundle_time_key = "spark.iskra.internal.yarn.bundleTime";
 /// A file that keeps every process from removing its directory, whatever its own settings.
 constexpr std::string_view preserved_mark = "preserved";
+constexpr std::string_view staged_launch_file = "launch";
 
 wire::LocalResource::Url url_of(std::string_view path) {
   wire::LocalResource::Url url;
@@ -37,6 +38,24 @@ wire::LocalResource::Url url_of(std::string_view path) {
   }
   url.set_path(std::string(path));
   return url;
+}
+
+wire::LocalResource resource_of(const FileStatus& file, wire::LocalResource::Type type) {
+  wire::LocalResource resource;
+  *resource.mutable_url() = url_of(file.path);
+  resource.set_size(static_cast<std::int64_t>(file.size));
+  // A NodeManager refuses the file if this is off by a millisecond.
+  resource.set_modified_ms(file.modified_ms);
+  resource.set_type(type);
+  resource.set_visibility(wire::LocalResource::APPLICATION);
+  return resource;
+}
+
+FileStatus close_staged(FileSystem& files, WritableFile& file, const std::string& path) {
+  file.close();
+  const std::optional<FileStatus> status = files.status(path);
+  if (!status) throw Error(ErrorKind::not_found, path + " has gone");
+  return {.path = path, .size = status->size, .modified_ms = status->modified_ms};
 }
 
 }  // namespace
@@ -74,24 +93,30 @@ void Staging::stage(const wire::ApplicationId& application, const Bundle& bundle
       files_->write_file(join_path(directory, preserved_mark), "");
     const std::unique_ptr<WritableFile> file = files_->create_private(path);
     bundle.write_tar([&](std::string_view piece) { file->append(piece); });
-    file->close();
-    const std::optional<FileStatus> status = files_->status(path);
-    if (!status) throw Error(ErrorKind::not_found, path + " has gone");
+    const FileStatus status = close_staged(*files_, *file, path);
     conf.set(staging_root_key, root());
     conf.set(bundle_path_key, path);
-    conf.set(bundle_size_key, concat(status->size));
-    // A NodeManager refuses the file if this is off by a millisecond.
-    conf.set(bundle_time_key, concat(status->modified_ms));
+    conf.set(bundle_size_key, concat(status.size));
+    conf.set(bundle_time_key, concat(status.modified_ms));
   } catch (const Error& error) {
     throw Error(error.kind(), concat("the application cannot be staged under ", root(),
                                      " (spark.yarn.stagingDir): ", error.what()));
   }
 }
 
+wire::LocalResource Staging::stage_launch_file(const wire::ApplicationId& application,
+                                               std::string_view text) {
+  const std::string path = join_path(join_path(root(), name_of(application)), staged_launch_file);
+  const std::unique_ptr<WritableFile> file = files_->create_private(path);
+  file->append(text);
+  return resource_of(close_staged(*files_, *file, path), wire::LocalResource::FILE);
+}
+
 void Staging::remove(const wire::ApplicationId& application) {
   try {
     const std::string directory = join_path(root(), name_of(application));
-    if (!files_->status(join_path(directory, preserved_mark))) files_->remove(directory);
+    const bool is_preserved = files_->status(join_path(directory, preserved_mark)).has_value();
+    files_->remove(is_preserved ? join_path(directory, staged_launch_file) : directory);
   } catch (const Error& error) {
     log_warning("the staging directory of ", name_of(application), " may remain: ", error.what());
   }
@@ -125,13 +150,10 @@ void Staging::sweep(Client& client, const wire::ApplicationId& own) {
 }
 
 wire::LocalResource staged_bundle(const Conf& conf) {
-  wire::LocalResource resource;
-  *resource.mutable_url() = url_of(conf.get(bundle_path_key));
-  resource.set_size(conf.get_int(bundle_size_key));
-  resource.set_modified_ms(conf.get_int(bundle_time_key));
-  resource.set_type(wire::LocalResource::ARCHIVE);
-  resource.set_visibility(wire::LocalResource::APPLICATION);
-  return resource;
+  return resource_of({.path = conf.get(bundle_path_key),
+                      .size = static_cast<std::uint64_t>(conf.get_int(bundle_size_key)),
+                      .modified_ms = conf.get_int(bundle_time_key)},
+                     wire::LocalResource::ARCHIVE);
 }
 
 }  // namespace iskra::detail::yarn

@@ -21,7 +21,10 @@ class Staging {
   /// Uploads the bundle, and notes in `conf` what `staged_bundle` and a Staging in a container need.
   void stage(const wire::ApplicationId& application, const Bundle& bundle, Conf& conf);
 
-  /// A failure is a warning.
+  /// Puts the ApplicationMaster's launch file beside the bundle.
+  wire::LocalResource stage_launch_file(const wire::ApplicationId& application, std::string_view text);
+
+  /// Of a directory that is to be preserved, only the launch file goes. A failure is a warning.
   void remove(const wire::ApplicationId& application);
 
   /// Removes what ended applications have left, as one does whose driver was killed with nobody watching.

@@ -76,7 +76,8 @@ void submit_application(Client& client, const wire::ApplicationId& application, 
     cluster.write_to(conf);
     conf.set("spark.app.id", name_of(application));
     wire::Submission submission = submission_of(application, conf);
-    *submission.mutable_launch() = launch_context(conf, launch_file(conf), {});
+    *submission.mutable_launch() =
+        master_launch(conf, staging.stage_launch_file(application, launch_file(conf)));
     client.submit(submission);
   } catch (...) {
     // Without its bundle, an application that was accepted after all fails at once.
