@@ -223,8 +223,10 @@ TEST_CASE("executors that do not fit into the allocation are refused at once") {
 
 TEST_CASE(
     "under dynamic allocation each executor has a job, and jobs on one node share one copy of the bundle") {
+  // None at first: one that came before the tasks could be idle, and take its job and the bundle with it.
   Run run(Mode::client, "deploy_probe", {"breathe", own_name},
-          {"--conf=spark.dynamicAllocation.enabled=true", "--conf=spark.dynamicAllocation.maxExecutors=2",
+          {"--num-executors=0", "--conf=spark.dynamicAllocation.enabled=true",
+           "--conf=spark.dynamicAllocation.maxExecutors=2",
            "--conf=spark.dynamicAllocation.executorIdleTimeout=100ms",
            "--conf=spark.iskra.slurm.option.nodelist=n2", "--conf=spark.log.level=INFO"});
   run.wait_for_output("holding");

@@ -145,6 +145,14 @@ TEST_CASE("an output file that the node cannot write") {
   check_failure(run, "spark.iskra.slurm.output");
 }
 
+TEST_CASE("a job whose script never comes to run is left nothing") {
+  const TemporaryDirectory directory;
+  const SubmitVariables variables(
+      {wrap_command(directory, "sbatch", R"(exec sbatch "$@" --wrap='sleep 3; exit 9')")});
+  Run run(Mode::cluster, "pi", {"1"});
+  check_failure(run, "FAILED");
+}
+
 TEST_CASE("a controller that cannot be reached") {
   // The same cluster but for the port, on which nothing listens in this private network.
   slurm();

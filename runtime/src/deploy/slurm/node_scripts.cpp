@@ -188,7 +188,7 @@ exit $status
 }
 
 std::string receiving_script(const NodeLayout& layout) {
-  return preamble(layout, driver_part) + R"sh(make_directories "$@" && : >"$1/delivery")sh";
+  return preamble(layout, driver_part) + R"sh(until is_mine "$1"; do sleep 0.05; done; : >"$1/delivery")sh";
 }
 
 std::string delivery_path(const NodeLayout& layout) {

@@ -55,7 +55,8 @@ std::string batch_script(const NodeLayout& layout, unsigned umask, const Shipmen
 
 // The delivery is one file: the driver's launch file, and then the bundle if `batch_needs_bundle`.
 
-/// Makes the private directory for it.
+/// Waits for the batch script's private directory. One that it made itself would stay if that script never
+/// ran.
 std::string receiving_script(const NodeLayout& layout);
 std::string delivery_path(const NodeLayout& layout);
 /// Takes it apart, which starts the driver.
