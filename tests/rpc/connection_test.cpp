@@ -4,6 +4,8 @@
 #include <iskra/rpc/service.hpp>
 
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include <filesystem>
 
@@ -198,6 +200,18 @@ TEST_CASE("no socket is opened until one is needed, none reaches a child process
     }
   }
   CHECK(sockets() == inherited);
+}
+
+TEST_CASE("a connection to a vanished host ends in two minutes, also with data on its way") {
+  Testbed bed;
+  serve(bed, bed.server(), bed.client()).ask(Echo{}).get();
+  const auto is_bounded = [](int socket) {
+    int milliseconds = 0;
+    socklen_t length = sizeof milliseconds;
+    ::getsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &milliseconds, &length);
+    return milliseconds == 120'000;
+  };
+  CHECK(std::ranges::count_if(sockets(), is_bounded) == 4);
 }
 
 void check_refusal(const RpcSettings& ours, const RpcSettings& theirs, const std::string& reason) {

@@ -59,7 +59,7 @@ class TlsSocket final : public std::enable_shared_from_this<TlsSocket> {
   const std::string& remote_name() const noexcept { return remote_name_; }
   Lane lane() const noexcept { return session_->lane(); }
 
-  /// Call it once the socket is connected. Keep-alives end a connection to a vanished host in two minutes.
+  /// Call it once the socket is connected. A connection to a vanished host ends in two minutes.
   void configure(std::string remote_name) {
     remote_name_ = std::move(remote_name);
     socket_.non_blocking(true, failure_);
@@ -68,6 +68,8 @@ class TlsSocket final : public std::enable_shared_from_this<TlsSocket> {
     set_option(IPPROTO_TCP, TCP_KEEPIDLE, 60);
     set_option(IPPROTO_TCP, TCP_KEEPINTVL, 10);
     set_option(IPPROTO_TCP, TCP_KEEPCNT, 6);
+    // No keep-alive is sent while data waits to be acknowledged, which would take a quarter of an hour.
+    set_option(IPPROTO_TCP, TCP_USER_TIMEOUT, 120'000);
   }
 
   void watch(UniqueFunction<void()> readable, UniqueFunction<void()> writable) {
