@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .comparison import CLUSTER, LOCAL, Comparison
 from .engines import Engines
-from .measure import measure
+from .measure import Failure, measure
 
 SPILL_MIB = 256
 
@@ -23,14 +23,20 @@ def compare_wide(engines: Engines, rows: int, selects: Callable[[str], bool]) ->
                 continue
             files.mkdir()
             master = CLUSTER if name.startswith("cluster/") else LOCAL
-            options = []
-            if name.startswith("spill/"):
-                options = ["--conf", f"spark.driver.memory={SPILL_MIB}m"]
-                setup = f"SET memory_limit = '{SPILL_MIB}MiB'; SET temp_directory = '{files}/spill'; {setup}"
+            spills = name.startswith("spill/")
+            options = ["--conf", f"spark.driver.memory={SPILL_MIB}m"] if spills else []
             ours, *loop = measure([*engines.submit(master, "bench_wide", *options), "time", *arguments, name])[0]
             if loop:
                 # The loop runs in Iskra's process, so it has no peak of its own.
                 yield Comparison(master, ours, replace(loop[0], peak_bytes=0), 0.5)
             else:
-                yield Comparison(master, ours, engines.duckdb("case", name, setup, query, check), 1)
+                limit = f"SET memory_limit = '{SPILL_MIB}MiB'; SET temp_directory = '{files}/spill';" if spills else ""
+                try:
+                    theirs = engines.duckdb("case", name, limit + setup, query, check)
+                except Failure as failure:
+                    if not spills or "OutOfMemoryException" not in str(failure):
+                        raise
+                    print(f"  DuckDB cannot do {name} in {SPILL_MIB} MiB, so it gets all the memory it wants", flush=True)
+                    theirs = engines.duckdb("case", name, setup, query, check)
+                yield Comparison(master, ours, theirs, 1)
             shutil.rmtree(files)
