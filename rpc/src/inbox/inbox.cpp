@@ -21,6 +21,9 @@ constexpr Duration time_per_turn = std::chrono::milliseconds(1);
 
 constexpr Duration stream_interval = std::chrono::microseconds(5);
 
+// Most of a million endpoints get a message or two, and buffers kept for the next would add up.
+constexpr std::uint8_t turns_without_spare_buffers = 16;
+
 // A coroutine that awaits its sends overdraws by one message at a time. Its endpoint goes on taking messages
 // meanwhile, or two that flood each other would both stand still.
 constexpr std::size_t overdraft_without_stall = 8;
@@ -63,6 +66,11 @@ void Inbox::receive(Process) {
   if (next_letter_ == letters_.size()) {
     letters_.clear();
     next_letter_ = 0;
+  }
+  if (early_turns_ < turns_without_spare_buffers) {
+    ++early_turns_;
+    calls_ = std::vector<Call>();
+    if (letters_.empty()) letters_ = std::vector<Letter>();
   }
 
   switch (mailbox_->end_turn(turn.messages, turn.cost, {turn.refunds.data(), turn.refunds.size()},
