@@ -47,6 +47,45 @@ TEST_CASE("the store counts jobs, stages, tasks and blocks through failures") {
         3021us);
 }
 
+TEST_CASE("a job is as far as the latest attempts of its stages, whatever their indices") {
+  Store store;
+  Narrator story(store);
+  const auto done = [&store](JobId job) { return store.read()->jobs.at(job).completed_indices; };
+  StageInfo first = story.start_job(0, 10);
+  for (int index = 0; index < 6; ++index) story.end_task(story.start_task(first, index));
+  const TaskInfo zombie = story.start_task(first, 6);
+  first.failure = "a fetch failed";
+  story.tell(event::StageCompleted{first});
+  CHECK(done(0) == 6);
+
+  const StageInfo retry = story.submit({.id = 0, .attempt = 1, .tasks = 4});
+  for (const int index : {1, 2, 3}) story.end_task(story.start_task(retry, index));
+  CHECK(done(0) == 9);
+  story.end_task(zombie);
+  story.tell(event::StageCompleted{retry});
+  CHECK(done(0) == 10);
+
+  story.end_job(story.submit({.id = 0, .attempt = 2, .tasks = 5}));
+  CHECK(done(0) == 10);
+}
+
+TEST_CASE("a job that shares a stage with an earlier one counts what was done before it came") {
+  Store store;
+  Narrator story(store);
+  const StageInfo stage = story.start_job(0, 3);
+  for (const int index : {0, 1}) story.end_task(story.start_task(stage, index));
+  story.tell(event::JobStart{1, "second", {stage}, {}});
+  CHECK(store.read()->jobs.at(1).completed_indices == 2);
+  story.end_task(story.start_task(stage, 2));
+  story.tell(event::StageCompleted{stage});
+  story.tell(event::JobStart{2, "third", {stage}, {}});
+  const auto state = store.read();
+  for (const auto& [id, job] : state->jobs) {
+    CHECK(job.completed_indices == 3);
+    CHECK(job.completed_stages == std::set{0});
+  }
+}
+
 TEST_CASE("a removed executor takes its blocks along") {
   Store store({.dead_executors = 1});
   Narrator story(store);

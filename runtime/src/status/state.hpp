@@ -105,6 +105,12 @@ struct StageState {
 
 enum class JobStatus : std::uint8_t { running, succeeded, failed, unknown };
 
+/// How far a job is with one of its stages.
+struct StageShare {
+  std::int64_t tasks = 0;  ///< When the job started.
+  std::int64_t done = 0;   ///< Those whose output is there, whichever attempt or earlier job made it.
+};
+
 struct JobState {
   JobId id = 0;
   std::string name;
@@ -121,7 +127,8 @@ struct JobState {
   int failed_stages = 0;
   std::int64_t tasks = 0;  ///< Of all its stages, the skipped ones too.
   std::int64_t skipped_tasks = 0;
-  std::int64_t completed_indices = 0;
+  std::map<StageId, StageShare> shares;
+  std::int64_t completed_indices = 0;  ///< The sum of the shares' `done`.
   TaskCounts counts;
 };
 

@@ -76,6 +76,21 @@ StageState& Tracker::stage_for(const StageInfo& info) {
   return entry->second;
 }
 
+// An attempt's tasks are the partitions that were missing at its start, and its indices say nothing of
+// another attempt's. So the latest attempt alone tells how far a job is.
+void Tracker::note_progress(const StageState& stage) {
+  const auto later = state_.stages.upper_bound({stage.info.id, stage.info.attempt});
+  if (later != state_.stages.end() && later->first.first == stage.info.id) return;
+  const std::int64_t missing =
+      stage.status == StageStatus::complete ? 0 : std::int64_t{stage.info.tasks} - stage.completed_indices;
+  for_jobs_of(stage, [&](JobState& job) {
+    if (job.completed) return;
+    StageShare& share = job.shares[stage.info.id];
+    const std::int64_t done = std::max<std::int64_t>(share.tasks - missing, 0);
+    job.completed_indices += done - std::exchange(share.done, done);
+  });
+}
+
 void Tracker::on(const event::JobStart& start) {
   JobState& job =
       state_.jobs[start.job] = {.id = start.job,
@@ -89,6 +104,10 @@ void Tracker::on(const event::JobStart& start) {
     stage.jobs.push_back(job.id);
     job.stages.push_back(info.id);
     job.tasks += info.tasks;
+    job.shares[info.id].tasks = info.tasks;
+    // A job may share a stage with one that started before it.
+    if (stage.submitted) note_progress(stage);
+    if (stage.status == StageStatus::complete) job.completed_stages.insert(info.id);
     if (stage.status == StageStatus::active) ++job.active_stages;
     job.counts.active += stage.counts.active;
   }
@@ -138,6 +157,7 @@ void Tracker::on(const event::StageSubmitted& submitted) {
     job.completed_stages.erase(info.id);
     ++job.active_stages;
   });
+  note_progress(stage);
   for (const RddInfo& rdd : info.rdds) {
     if (rdd.storage != StorageLevel::none) state_.rdds[rdd.id].info = rdd;
   }
@@ -150,13 +170,11 @@ void Tracker::on(const event::StageCompleted& completed) {
   stage.status = info.failure ? StageStatus::failed : StageStatus::complete;
   stage.completed = time_;
   ++(info.failure ? state_.totals.failed_stages : state_.totals.complete_stages);
-  const bool is_miscounted = !info.failure && state_.application.dropped_events > 0;
-  const int unheard = is_miscounted ? std::max(stage.info.tasks - stage.completed_indices, 0) : 0;
-  stage.completed_indices += unheard;
+  if (!info.failure && state_.application.dropped_events > 0) stage.completed_indices = stage.info.tasks;
+  note_progress(stage);
   for_jobs_of(stage, [&](JobState& job) {
     if (job.completed) return;
     job.active_stages = std::max(job.active_stages - 1, 0);
-    job.completed_indices += unheard;
     if (info.failure) {
       ++job.failed_stages;
     } else {

@@ -46,6 +46,7 @@ class Tracker final : public Listener {
   UnixTime unix_time(Instant time) const { return time.time_since_epoch() + clock_offset_; }
   StageState& stage_for(const StageInfo& info);
   StageState* find_stage(const TaskInfo& task);
+  void note_progress(const StageState& stage);
   void remove_block(CachedRdd& rdd, int partition, const std::string& executor);
   void retain_jobs_and_stages();
 

@@ -159,21 +159,13 @@ void Tracker::complete_index(StageState& stage, int index) {
   constexpr int most_indices = 1 << 27;
   if (index < 0 || index >= stage.info.tasks) return;
   const auto at = static_cast<std::size_t>(index);
-  const auto has_index = [at](const StageState& each) {
-    return at < each.is_index_complete.size() && each.is_index_complete[at];
-  };
-  if (has_index(stage)) return;
+  if (at < stage.is_index_complete.size() && stage.is_index_complete[at]) return;
   if (index < most_indices) {
     if (at >= stage.is_index_complete.size()) stage.is_index_complete.resize(at + 1024);
     stage.is_index_complete[at] = true;
   }
   ++stage.completed_indices;
-  // A job counts an index once over all attempts of a stage, so that it never gets past its total.
-  for (auto other = state_.stages.lower_bound({stage.info.id, 0});
-       other != state_.stages.end() && other->first.first == stage.info.id; ++other) {
-    if (&other->second != &stage && has_index(other->second)) return;
-  }
-  for_jobs_of(stage, [](JobState& job) { ++job.completed_indices; });
+  note_progress(stage);
 }
 
 // The ends of the running tasks may be among the lost events. One that does come brings its task back.
