@@ -5,14 +5,12 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <optional>
 
 #include "config/values.hpp"
 
 namespace iskra::detail {
-namespace {
 
-class UsersPattern {
+class Redaction::UsersPattern {
  public:
   explicit UsersPattern(const std::string& text) {
     // Spark's own pattern starts with Java's flag for any letter case.
@@ -32,6 +30,8 @@ class UsersPattern {
   regex_t compiled_{};
 };
 
+namespace {
+
 bool mentions(std::string_view text, std::initializer_list<std::string_view> words) {
   const std::string lower = lower_case(text);
   return std::ranges::any_of(words,
@@ -40,30 +40,43 @@ bool mentions(std::string_view text, std::initializer_list<std::string_view> wor
 
 bool has_url_password(std::string_view text) {
   for (std::size_t at = text.find("://"); at != text.npos; at = text.find("://")) {
+    const bool is_web = text.substr(0, at).ends_with("http") || text.substr(0, at).ends_with("https");
     text.remove_prefix(at + 3);
     const std::string_view authority = text.substr(0, text.find('/'));
-    if (const std::size_t host = authority.find('@'); host != text.npos && authority.find(':') < host)
+    const std::size_t colon = authority.find(':');
+    // Over HTTP a user's name without a password is a token.
+    if (const std::size_t host = authority.find('@'); host != text.npos && (is_web || colon < host))
       return true;
+    // A password may hold a slash, as AWS's keys do. What follows the colon is then no port.
+    const bool lacks_port = colon != text.npos && !parse_int(authority.substr(authority.rfind(':') + 1));
+    if (lacks_port && text.find('@') != text.npos) return true;
   }
   return false;
 }
 
 bool looks_secret(std::string_view key, std::string_view value) {
-  return mentions(key, {"secret", "passw", "token", "credential", "key"}) || has_url_password(value) ||
-         mentions(value, {"secret", "passw", "token", "credential", "accesskey", "access.key", "access_key"});
+  return mentions(key,
+                  {"secret", "passw", "passphrase", "pwd", "token", "credential", "key", "authorization"}) ||
+         lower_case(key).ends_with("pass") || has_url_password(value) ||
+         mentions(value,
+                  {"secret", "passw", "pwd=", "token", "credential", "accesskey", "access.key", "access_key",
+                   "apikey", "api_key", "accountkey", "private key", "bearer ", "signature=", "sig="});
 }
 
 }  // namespace
 
-Conf::Entries redacted_entries(const Conf& conf) {
-  std::optional<UsersPattern> pattern;
+Redaction::Redaction(const Conf& conf) {
   if (const std::string text = conf.find("spark.redaction.regex").value_or(""); !text.empty())
-    pattern.emplace(text);
-  Conf::Entries entries = conf.entries();
+    pattern_ = std::make_shared<const UsersPattern>(text);
+}
+
+bool Redaction::hides(const std::string& key, const std::string& value) const {
+  return looks_secret(key, value) || (pattern_ && (pattern_->is_in(key) || pattern_->is_in(value)));
+}
+
+Conf::Entries Redaction::applied_to(Conf::Entries entries) const {
   for (auto& [key, value] : entries) {
-    if (looks_secret(key, value) || (pattern && (pattern->is_in(key) || pattern->is_in(value)))) {
-      value = redacted_value;
-    }
+    if (hides(key, value)) value = redacted_value;
   }
   return entries;
 }

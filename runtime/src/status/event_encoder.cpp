@@ -85,11 +85,18 @@ void EventEncoder::write_stage(const StageInfo& stage, bool is_completed) {
       .field("Iskra Writes Shuffle", stage.kind == TaskKind::shuffle_map);
 }
 
+void EventEncoder::write_properties(Properties properties) {
+  for (auto& [key, value] : properties) {
+    if (!is_job_label(key) && redaction_.hides(key, value)) value = redacted_value;
+  }
+  json_.field("Properties", properties);
+}
+
 void EventEncoder::write(const event::JobStart& start) {
   begin("SparkListenerJobStart").field("Job ID", start.job).field("Submission Time", whole_ms(time_));
   json_.objects("Stage Infos", start.stages, [this](const StageInfo& stage) { write_stage(stage, false); });
   json_.key("Stage IDs").array(start.stages, [this](const StageInfo& stage) { json_.value(stage.id); });
-  json_.field("Properties", start.properties);
+  write_properties(start.properties);
   finish();
 }
 
@@ -105,7 +112,7 @@ void EventEncoder::write(const event::JobEnd& end) {
 
 void EventEncoder::write(const event::StageSubmitted& submitted) {
   begin("SparkListenerStageSubmitted").field("Stage Info", [&] { write_stage(submitted.stage, false); });
-  json_.field("Properties", submitted.properties);
+  write_properties(submitted.properties);
   finish();
 }
 

@@ -7,7 +7,9 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "config/redaction.hpp"
 #include "status/json_writer.hpp"
 
 namespace iskra::detail::status {
@@ -15,8 +17,10 @@ namespace iskra::detail::status {
 /// Writes events as the lines of Spark's event log. It needs to hear all of an application's, in order.
 class EventEncoder final : public Listener {
  public:
-  /// Appends to `lines`, which must outlive it and may be emptied between events.
-  explicit EventEncoder(std::string& lines) : lines_(lines), json_(lines) {}
+  /// Appends to `lines`, which must outlive it and may be emptied between events. `redaction` is for the
+  /// properties of jobs.
+  explicit EventEncoder(std::string& lines, Redaction redaction = {})
+      : lines_(lines), json_(lines), redaction_(std::move(redaction)) {}
 
   void on_event(const ListenerEvent& event) override;
 
@@ -48,6 +52,7 @@ class EventEncoder final : public Listener {
   void finish(std::initializer_list<Duration> others = {});
 
   void write_stage(const StageInfo& stage, bool is_completed);
+  void write_properties(Properties properties);
   void write_level(bool uses_memory, bool uses_disk);
   void write_block_manager(std::string_view key, const std::string& executor);
   void write_block_manager_added(const std::string& executor, std::uint64_t memory_bytes);
@@ -55,6 +60,7 @@ class EventEncoder final : public Listener {
 
   std::string& lines_;
   JsonWriter json_;
+  Redaction redaction_;
   Duration clock_offset_{};
   Duration time_{};  ///< Of the event at hand, since 1970.
   std::map<std::string, std::string, std::less<>> hosts_;

@@ -1,13 +1,11 @@
 #include "status/event_log.hpp"
 
 #include <iskra/base/log.hpp>
-#include <iskra/config/settings.hpp>
 
 #include <exception>
 #include <utility>
 
 #include "config/redaction.hpp"
-#include "status/spark_words.hpp"
 
 namespace iskra::detail::status {
 namespace {
@@ -21,9 +19,8 @@ EventLog::EventLog(const Conf& conf, std::shared_ptr<FileSystem> files, const st
                    std::shared_ptr<EventFeed> feed)
     : logs_blocks_(conf.get_bool("spark.eventLog.logBlockUpdates.enabled")),
       feed_(std::move(feed)),
+      encoder_(lines_, Redaction(conf)),
       files_(conf, std::move(files), attempt) {
-  constexpr const char* key = "spark.redaction.regex";
-  if (conf.contains(key)) redaction_.set(key, conf.get(key));
   log_info("the event log is ", files_.path());
 }
 
@@ -51,17 +48,6 @@ void EventLog::write(bool is_last) {
   }
 }
 
-Properties EventLog::redacted(const Properties& properties) const {
-  Properties shown = properties;
-  for (auto& [key, value] : shown) {
-    if (key == job_description_property || key == job_group_property || key == pool_property) continue;
-    // A Conf would check a property that has the name of a setting, and refuse one that has none.
-    const std::string name = key.empty() || find_setting(key) != nullptr ? ' ' + key : key;
-    value = redacted_entries(Conf(redaction_).set(name, value)).at(name);
-  }
-  return shown;
-}
-
 void EventLog::on_event(const ListenerEvent& event) {
   if (has_ended_ || (!logs_blocks_ && std::holds_alternative<event::BlockUpdated>(event.what))) return;
   if (std::holds_alternative<event::EventsDropped>(event.what) && !std::exchange(has_warned_, true)) {
@@ -69,14 +55,7 @@ void EventLog::on_event(const ListenerEvent& event) {
         "the event log cannot be written fast enough, so it lacks events; see "
         "spark.iskra.monitoring.backlog");
   }
-  if (const auto* job = std::get_if<event::JobStart>(&event.what)) {
-    encoder_.on_event(
-        {event.time, event::JobStart{job->job, job->name, job->stages, redacted(job->properties)}});
-  } else if (const auto* submitted = std::get_if<event::StageSubmitted>(&event.what)) {
-    encoder_.on_event({event.time, event::StageSubmitted{submitted->stage, redacted(submitted->properties)}});
-  } else {
-    encoder_.on_event(event);
-  }
+  encoder_.on_event(event);
   if (lines_.size() < frame_bytes) return;
   files_.append(lines_);
   lines_.clear();

@@ -28,15 +28,13 @@ class EventLog final : Listener {
  private:
   void on_event(const ListenerEvent& event) override;
   void write(bool is_last);
-  Properties redacted(const Properties& properties) const;
 
   std::mutex mutex_;
-  Conf redaction_;
   bool logs_blocks_;
   std::shared_ptr<EventFeed> feed_;
-  EventLogFiles files_;
   std::string lines_;
-  EventEncoder encoder_{lines_};
+  EventEncoder encoder_;
+  EventLogFiles files_;
   bool has_ended_ = false;
   bool has_warned_ = false;
 };

@@ -1,12 +1,12 @@
 #include "ui/resources.hpp"
 
+#include "config/redaction.hpp"
 #include "ui/stage_json.hpp"
 
 #include <iskra/base/text.hpp>
 
 #include <boost/json/serialize.hpp>
 
-#include <algorithm>
 #include <array>
 #include <cinttypes>
 #include <cstdio>
@@ -56,7 +56,7 @@ value jobs_json(const State& state) {
                           {"skippedStages", array(job.skipped_stages.begin(), job.skipped_stages.end())},
                           {"doneStages", job.completed_stages.size()},
                           {"tasks", job.tasks - job.skipped_tasks},
-                          {"done", std::min(job.completed_indices, job.tasks - job.skipped_tasks)},
+                          {"done", job.completed_indices},
                           {"counts", counts_json(job.counts)}});
   }
   return jobs;
@@ -124,7 +124,11 @@ value storage_json(const State& state) {
 
 value settings_json(const State& state) {
   const event::EnvironmentUpdate& environment = state.application.environment;
-  return object{{"settings", pairs_json(environment.settings)}, {"system", pairs_json(environment.system)}};
+  // A log of Spark's has been redacted too, but by fewer rules.
+  const auto shown = [](const Properties& properties) {
+    return pairs_json(Redaction().applied_to(properties));
+  };
+  return object{{"settings", shown(environment.settings)}, {"system", shown(environment.system)}};
 }
 
 value recoveries_json(const State& state) {
