@@ -67,12 +67,22 @@ TEST_CASE("secrets in settings and in local properties stay out of the log") {
                       .set("spark.redaction.regex", "pin$"));
   context.set_local_property("api.token", "hunter4");
   context.set_local_property("spark.task.cpus", "not a number");
+  int number = 0;
+  for (const char* secret :
+       {"s3a://AKIA:hunter/5@bucket/in", "Server=db;UID=ada;PWD=hunter6", "Bearer hunter7",
+        "https://hunter8@example.org/repo", "https://example.org/in?sv=1&sig=hunter9"}) {
+    context.set_local_property(concat("source", ++number), secret);
+  }
+  for (const char* key : {"DB_PASS", "MYSQL_PWD", "ssh.passphrase", "header.Authorization"})
+    context.set_local_property(key, "hunter10");
+  context.set_local_property("mail", "hdfs://names:8020/ada@example.org");
   context.set_job_description("count the tokens");
   run_tasks(context, 1);
   context.stop();
   const std::string log = directory.read(directory.entries().at(0));
   CHECK(log.find("hunter") == std::string::npos);
-  for (const char* kept : {"spark.db.password", "api.token", "not a number", "count the tokens"}) {
+  for (const char* kept :
+       {"spark.db.password", "api.token", "not a number", "count the tokens", "8020/ada@"}) {
     CHECK(log.find(kept) != std::string::npos);
   }
 }
@@ -95,6 +105,39 @@ TEST_CASE("a simulation writes the same event log each time, with its lost execu
   CHECK(state->totals.tasks.succeeded == 20);
   CHECK(state->totals.tasks.failed == 1);
   CHECK(state->totals.recoveries.at(RecoveryPath::executor_lost) == 1);
+}
+
+TEST_CASE("a whole trace ends with the application's events, without secrets and without changing the run") {
+  for (const int executors : {0, 2}) {
+    const auto simulate = [executors](std::size_t trace_limit) {
+      Simulation cluster{{.executors = executors,
+                          .conf = {{"spark.db.password", "hunter2"}, {"spark.redaction.regex", "pin$"}},
+                          .trace_limit = trace_limit}};
+      cluster.run([](Context& context) {
+        context.set_local_property("card.pin", "hunter3");
+        run_tasks(context, 5);
+      });
+      cluster.stop();
+      return cluster.trace();
+    };
+    const Trace trace = simulate(100'000);
+    CHECK(trace.hash() == simulate(0).hash());
+    const std::string text = trace.text();
+    CHECK(text == trace.text());
+    CHECK(text.find("hunter") == std::string::npos);
+    CHECK(trace.text({.logs = false}).find("SparkListener") == std::string::npos);
+
+    const TemporaryDirectory directory;
+    local_file_system()->write_file(directory.path() + "/log", text.substr(text.find(R"({"Event")")));
+    Store store;
+    CHECK(read_only_log(*local_file_system(), directory.path(), store).is_complete);
+    const auto state = store.read();
+    CHECK(state->totals.tasks.succeeded == 5);
+    std::int64_t on_executors = 0;
+    for (const auto& [id, executor] : state->executors)
+      on_executors += executor.info.cores > 0 ? executor.counts.succeeded : 0;
+    CHECK(on_executors == 5);
+  }
 }
 
 TEST_CASE("a driver that crashes leaves its log in progress") {

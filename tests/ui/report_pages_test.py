@@ -97,8 +97,8 @@ class Trace(pages.BrowserTest):
     def setUpClass(cls):
         cls.folder = scratch(cls.addClassCleanup)
         simulate(cls.folder)
-        cls.lines = (cls.folder / "run.trace").read_text().splitlines()
-        cls.address = address_of_report(cls.folder, "run.trace")
+        cls.lines = [line for line in (cls.folder / "run.trace").read_text().splitlines() if line[0] != "{"]
+        cls.address = address_of_report(cls.folder, "run.trace") + "#/sequence"
         super().setUpClass()
 
     def shows(self, events):
@@ -154,12 +154,14 @@ class Trace(pages.BrowserTest):
         self.shows(len(self.lines))
         self.browser.find(".row", "RegisterExecutor")
 
-    def test_a_trace_and_its_event_log_make_one_report(self):
-        self.open(address_of_report(self.folder, "run.log", "run.trace"))
-        self.browser.click("#jobs a", "Simulated")
-        self.browser.find(".graph")
-        self.browser.click("nav a", "Sequence")
-        self.shows(len(self.lines))
+    def test_a_whole_trace_or_any_trace_with_its_event_log_shows_the_jobs_too(self):
+        for inputs in [["run.trace"], ["run.log", "bare.trace"]]:
+            self.open(address_of_report(self.folder, *inputs))
+            self.browser.screenshot("traced-jobs")
+            self.browser.click("#jobs a", "Simulated")
+            self.browser.find(".graph")
+            self.browser.click("nav a", "Sequence")
+            self.shows(len(self.lines))
 
     def test_a_million_events_are_drawn_a_screen_at_a_time(self):
         events = 1_000_000

@@ -70,7 +70,20 @@ class Report(unittest.TestCase):
                 else:
                     words = [["!!", "--", "##"][cell("kind") - 3], sender and sender + ":", text]
                 lines.append(" ".join(filter(None, [trace["hasTimes"] and f"{time / 1e6:.6f}", *words])))
-            self.assertEqual(lines, self.samples[name].decode().splitlines())
+            self.assertEqual(lines, [line for line in self.samples[name].decode().splitlines() if line[0] != "{"])
+
+    def test_a_whole_trace_alone_gives_the_pages_of_the_event_log(self):
+        traced, logged = self.read(self.samples["run.trace"]), self.read(self.samples["run.log"])
+        self.assertEqual(set(traced), {"trace", *logged})
+        for name in logged.keys() - {"application", "executors"}:
+            self.assertEqual(traced[name], logged[name], name)
+        self.assertEqual(set(self.read(self.samples["bare.trace"])), {"trace"})
+
+    def test_secrets_that_spark_leaves_in_its_log_stay_out_of_the_page(self):
+        setting = b'"Spark Properties":{"spark.db.url":"postgresql://ada:hunter2@db/shop",'
+        shown = json.dumps(self.read(self.samples["run.log"].replace(b'"Spark Properties":{', setting)))
+        self.assertIn("spark.db.url", shown)
+        self.assertNotIn("hunter2", shown)
 
     def test_names_and_types_may_hold_spaces(self):
         for line, receiver, kind in [
@@ -114,6 +127,7 @@ class Report(unittest.TestCase):
             "binary": bytes(range(256)),
             "other.json": b'{"a": 1}\n',
             "broken.trace": b"0.000001 !! crash a\nsomething else\n",
+            "cut.trace": b'0.000001 !! crash a\n{"Event":"SparkListenerJo',
             "broken.log": b"".join([*log[:3], b"{oops\n", *log[3:]]),
         }.items():
             (self.folder / name).write_bytes(content)
@@ -128,6 +142,7 @@ class Report(unittest.TestCase):
             (["other.json"], "other.json"),
             (["folder"], "folder"),
             (["broken.trace"], "line 2"),
+            (["cut.trace"], "line 2 is a damaged event"),
             (["broken.log"], "line 4"),
             (["run.mermaid"], "save Trace::text()"),
             (["run.trace", "bare.trace"], "a second trace"),

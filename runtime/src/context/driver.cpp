@@ -226,7 +226,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
                   return directory ? directory : conf_.find("spark.checkpoint.dir");
                 },
             .start_thread = [this](std::function<void()> body) { start_thread(std::move(body)); },
-            .has_listeners = [this] { return scheduler_.events().has_listeners(); },
+            .has_listeners = [this] { return scheduler_.events().wants_actor_statistics(); },
             .tell_listeners =
                 [this](std::vector<ActorInfo> actors) {
                   scheduler_.events().post(event::ActorsUpdated{std::move(actors)});

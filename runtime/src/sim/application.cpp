@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "config/cluster_settings.hpp"
+#include "sim/application_events.hpp"
 
 namespace iskra::detail {
 namespace {
@@ -62,6 +63,8 @@ void SimulatedApplication::start_driver() {
     throw;
   }
   driver_ = driver;
+  if (cluster_.options().trace_limit > 0)
+    cluster_.trace()->follow(std::make_shared<ApplicationEvents>(*driver, *member.node, driver_node));
   member.env = &driver->env();
   member.blocks = &driver->blocks();
   if (const auto& address = member.env->address()) member.address = *address;

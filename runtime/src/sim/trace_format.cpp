@@ -1,13 +1,16 @@
 #include <fmt/core.h>
 
 #include <iskra/base/text.hpp>
+#include <iskra/scheduler/driver_messages.hpp>
 #include <iskra/sim/trace.hpp>
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "sim/application_events.hpp"
 #include "sim/trace_log.hpp"
+#include "status/spark_words.hpp"
 
 namespace iskra {
 namespace {
@@ -29,6 +32,18 @@ std::vector<TraceEvent> select(const detail::TraceLog& log, const TraceFormat& f
   return events;
 }
 
+bool leaves_nothing_out(const TraceFormat& format) {
+  return format.times && format.contents && format.logs && format.only.empty() && format.except.empty() &&
+         format.last == 0;
+}
+
+/// A trace is passed around, and a job's local properties may hold secrets.
+void hide_properties(TaskSetDescription& tasks) {
+  for (auto& [key, value] : tasks.properties) {
+    if (!detail::status::is_job_label(key)) value = detail::redacted_value;
+  }
+}
+
 std::string party_text(const TraceEvent::Party& party) {
   return party.name.empty() ? party.node : concat(party.node, "/", party.name);
 }
@@ -42,7 +57,11 @@ std::string message_text(const TraceEvent& event, bool with_content) {
   static constexpr std::array fates{"", " [held]", " [released]", " [dropped]"};
   const char* fate = fates.at(static_cast<std::size_t>(event.fate));
   if (!with_content || event.content.empty()) return detail::name_of(*event.type) + fate;
-  const detail::AnyMessage message = event.decode_as(*event.type);
+  detail::AnyMessage message = event.decode_as(*event.type);
+  if (event.is<SubmitTasks>()) hide_properties(message.as<SubmitTasks>().tasks.description);
+  if (event.is<LaunchTask>()) {
+    if (auto& tasks = message.as<LaunchTask>().task_set) hide_properties(*tasks);
+  }
   return TappedMessage{.type = event.type, .content = message.get()}.text() + fate;
 }
 
@@ -133,6 +152,8 @@ std::string Trace::text(const TraceFormat& format) const {
   for (const TraceEvent& event : select(*log_, format)) text += line_of(event, format) + '\n';
   if (log_->unkept_events() > 0)
     text += concat("-- and ", log_->unkept_events(), " events that were not kept\n");
+  if (log_->application_events() != nullptr && leaves_nothing_out(format))
+    text += log_->application_events()->lines();
   return text;
 }
 

@@ -5,12 +5,16 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace iskra::detail {
+
+class ApplicationEvents;
 
 /// The compact form of a trace: names are numbers, and contents lie end to end in one buffer.
 class TraceLog {
@@ -35,6 +39,10 @@ class TraceLog {
   /// Records what became of a held message.
   void add_fate(Duration time, Record held, TraceEvent::Fate fate);
   void add_text(Duration time, TraceEvent::Kind kind, TappedMessage::Party place, std::string_view text);
+
+  void follow(std::shared_ptr<ApplicationEvents> events) { application_events_ = std::move(events); }
+  /// Null if no application has started.
+  ApplicationEvents* application_events() const noexcept { return application_events_.get(); }
 
   const std::vector<Record>& records() const noexcept { return records_; }
   std::uint64_t hash() const noexcept { return hash_; }
@@ -63,6 +71,7 @@ class TraceLog {
   std::map<const MessageType*, std::uint64_t> type_hashes_;
   std::uint64_t hash_ = 0;
   std::uint64_t unkept_events_ = 0;
+  std::shared_ptr<ApplicationEvents> application_events_;
 };
 
 inline bool reached_receiver(TraceEvent::Fate fate) noexcept {

@@ -50,6 +50,21 @@ Properties describe_system() {
 
 }  // namespace
 
+std::array<ListenerEvent::What, 2> opening_events(const Conf& conf, Node& node, const DriverFacts& driver) {
+  return {event::ApplicationStart{.id = conf.get("spark.app.id"),
+                                  .name = conf.find("spark.app.name").value_or(""),
+                                  .user = name_of_user(),
+                                  .attempt = driver.attempt,
+                                  .version = ISKRA_VERSION,
+                                  .unix_time = node.unix_time(),
+                                  .driver_host = driver.host,
+                                  .driver_memory_bytes = conf.contains("spark.driver.memory")
+                                                             ? conf.get_bytes("spark.driver.memory")
+                                                             : 0,
+                                  .driver_logs = driver.logs},
+          event::EnvironmentUpdate{redacted_entries(conf), describe_system()}};
+}
+
 // Each part comes after those that it uses.
 struct Monitoring::Parts {
   explicit Parts(EventBus& given_bus) : bus(given_bus) {}
@@ -85,18 +100,8 @@ Monitoring::Monitoring(const Conf& conf, Node& node, std::shared_ptr<FileSystem>
         drain_in_lulls(node, "status", feed, backlog, [&store = *parts.store] { store.read(); });
   }
   if (parts.log || parts.store) {
-    bus.post(event::ApplicationStart{.id = conf.get("spark.app.id"),
-                                     .name = conf.find("spark.app.name").value_or(""),
-                                     .user = name_of_user(),
-                                     .attempt = driver.attempt,
-                                     .version = ISKRA_VERSION,
-                                     .unix_time = node.unix_time(),
-                                     .driver_host = driver.host,
-                                     .driver_memory_bytes = conf.contains("spark.driver.memory")
-                                                                ? conf.get_bytes("spark.driver.memory")
-                                                                : 0,
-                                     .driver_logs = driver.logs});
-    bus.post(event::EnvironmentUpdate{redacted_entries(conf), describe_system()});
+    bus.want_actor_statistics();
+    for (ListenerEvent::What& what : opening_events(conf, node, driver)) bus.post(std::move(what));
   }
   if (parts.store) {
     std::function<std::string()> zipped_log;

@@ -5,6 +5,7 @@
 #include <iskra/io/file_system.hpp>
 #include <iskra/scheduler/event_bus.hpp>
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,6 +18,9 @@ struct DriverFacts {
   bool is_cluster_mode = false;  ///< The driver runs inside the cluster.
   Properties logs;               ///< As in event::ExecutorAdded.
 };
+
+/// The events with which an application starts.
+std::array<ListenerEvent::What, 2> opening_events(const Conf& conf, Node& node, const DriverFacts& driver);
 
 /// All that watches a driver: the progress bar, the event log, the status store and the UI's server, each
 /// only if the settings ask for it. Start it before any executor. It must be destroyed before `node` and

@@ -1,5 +1,6 @@
 #include "ui/report.hpp"
 
+#include "status/event_decoder.hpp"
 #include "status/event_log_reader.hpp"
 #include "status/store.hpp"
 #include "ui/page.hpp"
@@ -27,6 +28,7 @@ constexpr status::Retention report_retention{.jobs = 20'000,
 struct Inputs {
   std::optional<status::Store> store;
   std::optional<TraceTable> trace;
+  std::optional<status::Store> traced_store;  // Of the events that a whole trace ends with.
 };
 
 /// Calls `visit(line, number)` for the lines that are not blank, trimmed, while it returns true.
@@ -59,8 +61,24 @@ bool is_event_log(FileSystem& files, const FileStatus& file) {
   return *is_json;
 }
 
-void read_trace(FileSystem& files, const FileStatus& file, TraceTable& trace) {
+void read_trace(FileSystem& files, const FileStatus& file, Inputs& inputs) {
+  TraceTable& trace = inputs.trace.emplace();
+  status::EventDecoder decoder;
+  const auto replay = [&](std::string_view line, std::uint64_t number) {
+    if (!inputs.traced_store) inputs.traced_store.emplace(report_retention);
+    try {
+      if (const std::optional<ListenerEvent> event = decoder.decode(line))
+        inputs.traced_store->on_event(*event);
+    } catch (const Error& error) {
+      throw Error(ErrorKind::corrupt,
+                  concat(file.path, ": line ", number, " is a damaged event: ", error.what()));
+    }
+  };
   for_each_line(files, file, [&](std::string_view line, std::uint64_t number) {
+    if (line.starts_with(R"({"Event")")) {
+      replay(line, number);
+      return true;
+    }
     if (trace.add_line(line)) return true;
     const char* const what =
         line == "sequenceDiagram" ? " is from Trace::mermaid(); save Trace::text() instead"
@@ -75,8 +93,8 @@ void write_page(Inputs& inputs, const std::function<void(std::string_view)>& wri
   write(page_start(true));
   if (inputs.trace)
     write(embedded_resource("trace", concat(R"({"revision":"","data":)", inputs.trace->json(), '}')));
-  if (inputs.store) {
-    const status::Store::Reading state = inputs.store->read();
+  if (std::optional<status::Store>& store = inputs.store ? inputs.store : inputs.traced_store) {
+    const status::Store::Reading state = store->read();
     for (const std::string& name : resource_names(*state)) {
       if (const std::optional<std::string> json = resource(*state, name))
         write(embedded_resource(name, *json));
@@ -99,7 +117,7 @@ Report read_report(FileSystem& files, const std::vector<std::string>& paths) {
                   concat(path, " is a second ", is_log ? "event log" : "trace", ", and a report shows one"));
     }
     if (!is_log) {
-      read_trace(files, *file, inputs->trace.emplace());
+      read_trace(files, *file, *inputs);
       continue;
     }
     const status::Replay replay =

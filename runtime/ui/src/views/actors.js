@@ -1,10 +1,14 @@
-import {use} from '../core/data.js';
+import {isEmbedded, use} from '../core/data.js';
 import {h} from '../core/dom.js';
 import {clock, count, plural, rounded, shortened, sum} from '../core/format.js';
 import {amountOptions, chart} from '../parts/chart.js';
 import {amounts, table} from '../parts/table.js';
 import {absent, badge, card, link, pageTitle, searched, tiles} from '../parts/widgets.js';
 import {errorColumn} from './failures.js';
+
+const whyNoActors = isEmbedded('trace')
+  ? 'No actor was sampled. A simulation samples them only while its event log or a listener is on.'
+  : 'No actor has been spawned.';
 
 /** @type {(actor: Actor, figure: 'actors' | 'queued' | 'rate') => number} */
 const totalOf = (actor, figure) => sum(actor.places, (place) => place[figure]);
@@ -96,7 +100,7 @@ export function actorsView() {
         ],
         {
           key: (actor) => actor.id,
-          empty: actors.length > 0 ? 'No actor matches.' : 'No actor has been spawned.',
+          empty: actors.length > 0 ? 'No actor matches.' : whyNoActors,
         },
       ),
       search,
