@@ -98,7 +98,7 @@ class Trace(pages.BrowserTest):
         cls.folder = scratch(cls.addClassCleanup)
         simulate(cls.folder)
         cls.lines = [line for line in (cls.folder / "run.trace").read_text().splitlines() if line[0] != "{"]
-        cls.address = address_of_report(cls.folder, "run.trace") + "#/sequence"
+        cls.address = address_of_report(cls.folder, "run.trace")
         super().setUpClass()
 
     def shows(self, events):
@@ -157,6 +157,8 @@ class Trace(pages.BrowserTest):
     def test_a_whole_trace_or_any_trace_with_its_event_log_shows_the_jobs_too(self):
         for inputs in [["run.trace"], ["run.log", "bare.trace"]]:
             self.open(address_of_report(self.folder, *inputs))
+            self.browser.click("nav a", "Jobs")
+            self.browser.find("#jobs")
             self.browser.screenshot("traced-jobs")
             self.browser.click("#jobs a", "Simulated")
             self.browser.find(".graph")

@@ -21,6 +21,13 @@ const hasApplication = !connection.isReport || isEmbedded('application');
 
 /** @type {Section[]} */
 const sections = [
+  ...(isEmbedded('trace')
+    ? [
+        {title: 'Sequence', list: sequenceView},
+        {title: 'Faults', list: faultsView},
+        {title: 'Endpoints', list: endpointsView},
+      ]
+    : []),
   ...(hasApplication
     ? [
         {title: 'Jobs', list: jobsView, item: jobView},
@@ -30,13 +37,6 @@ const sections = [
         {title: 'Storage', list: storageView},
         {title: 'Actors', list: actorsView, item: actorView},
         {title: 'Settings', list: settingsView},
-      ]
-    : []),
-  ...(isEmbedded('trace')
-    ? [
-        {title: 'Sequence', list: sequenceView},
-        {title: 'Faults', list: faultsView},
-        {title: 'Endpoints', list: endpointsView},
       ]
     : []),
 ];
