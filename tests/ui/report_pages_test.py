@@ -154,16 +154,19 @@ class Trace(pages.BrowserTest):
         self.shows(len(self.lines))
         self.browser.find(".row", "RegisterExecutor")
 
-    def test_a_whole_trace_or_any_trace_with_its_event_log_shows_the_jobs_too(self):
-        for inputs in [["run.trace"], ["run.log", "bare.trace"]]:
-            self.open(address_of_report(self.folder, *inputs))
-            self.browser.click("nav a", "Jobs")
-            self.browser.find("#jobs")
-            self.browser.screenshot("traced-jobs")
-            self.browser.click("#jobs a", "Simulated")
-            self.browser.find(".graph")
-            self.browser.click("nav a", "Sequence")
-            self.shows(len(self.lines))
+    def shows_the_job_and_the_diagram(self, *inputs):
+        self.open(address_of_report(self.folder, *inputs))
+        self.browser.click("nav a", "Jobs")
+        self.browser.click("#jobs a", "Simulated")
+        self.browser.find(".graph")
+        self.browser.click("nav a", "Sequence")
+        self.shows(len(self.lines))
+
+    def test_a_whole_trace_shows_its_jobs_too(self):
+        self.shows_the_job_and_the_diagram("run.trace")
+
+    def test_any_trace_and_its_event_log_make_one_report(self):
+        self.shows_the_job_and_the_diagram("run.log", "bare.trace")
 
     def test_a_million_events_are_drawn_a_screen_at_a_time(self):
         events = 1_000_000

@@ -89,7 +89,7 @@ export function jobsView() {
   const working = executors.filter((executor) => executor.cores > 0 && executor.end === null);
   return [
     pageTitle(
-      application.name,
+      application.name || 'Jobs',
       null,
       [application.id, application.user, `started ${calendar(application.start)}`]
         .filter(Boolean)
