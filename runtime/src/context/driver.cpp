@@ -77,6 +77,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
                             .attempt = conf_.find(attempt_key).value_or(""),
                             .is_cluster_mode = is_cluster_mode(conf_),
                             .logs = platform_.logs});
+    samples_actors_ = monitoring_->shows_actors();
     files_.emplace(conf_, platform_.files,
                    ApplicationFiles::Options{.directory = shared_files_directory(conf_),
                                              .bundle = platform_.bundle,
@@ -187,6 +188,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
 
   void add_listener(std::shared_ptr<Listener> listener) override {
     scheduler_.add_listener(std::move(listener));
+    samples_actors_ = true;
     actors_.listener_added();
   }
   void remove_shuffle(ShuffleId shuffle) noexcept override { scheduler_.remove_shuffle(shuffle); }
@@ -226,7 +228,7 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
                   return directory ? directory : conf_.find("spark.checkpoint.dir");
                 },
             .start_thread = [this](std::function<void()> body) { start_thread(std::move(body)); },
-            .has_listeners = [this] { return scheduler_.events().wants_actor_statistics(); },
+            .has_listeners = [this] { return samples_actors_.load(); },
             .tell_listeners =
                 [this](std::vector<ActorInfo> actors) {
                   scheduler_.events().post(event::ActorsUpdated{std::move(actors)});
@@ -310,6 +312,8 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
   std::atomic<ShuffleId> next_shuffle_ = 0;
   std::atomic<JobId> next_job_ = 0;
 
+  // Sampling takes messages, so the progress bar and a simulation's trace do not turn it on.
+  std::atomic<bool> samples_actors_ = false;
   std::atomic<bool> is_stopping_ = false;
   Promise<void> stopped_;
   const SharedFuture<void> has_stopped_{stopped_.future()};

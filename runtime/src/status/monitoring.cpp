@@ -100,7 +100,6 @@ Monitoring::Monitoring(const Conf& conf, Node& node, std::shared_ptr<FileSystem>
         drain_in_lulls(node, "status", feed, backlog, [&store = *parts.store] { store.read(); });
   }
   if (parts.log || parts.store) {
-    bus.want_actor_statistics();
     for (ListenerEvent::What& what : opening_events(conf, node, driver)) bus.post(std::move(what));
   }
   if (parts.store) {
@@ -119,6 +118,7 @@ Monitoring::Monitoring(const Conf& conf, Node& node, std::shared_ptr<FileSystem>
 
 Monitoring::~Monitoring() = default;
 
+bool Monitoring::shows_actors() const { return parts_->log || parts_->store; }
 std::optional<std::string> Monitoring::ui_address() const { return parts_->address; }
 std::optional<std::string> Monitoring::public_ui_address() const { return parts_->public_address; }
 

@@ -36,6 +36,9 @@ class Monitoring {
   /// Without `stop` this is a crash: the event log stays in progress.
   ~Monitoring();
 
+  /// Whether the event log or the UI is on.
+  bool shows_actors() const;
+
   /// With the token. Empty if the UI is off.
   std::optional<std::string> ui_address() const;
   /// Without the token, for a cluster manager's pages.

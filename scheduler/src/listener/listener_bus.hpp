@@ -22,12 +22,9 @@ class ListenerBus final : public detail::EventBus {
  public:
   ListenerBus(Node& node, int capacity) : node_(node), capacity_(static_cast<std::size_t>(capacity)) {}
 
-  /// Whether an event is worth building.
-  bool has_listeners() const noexcept {
+  bool has_listeners() const noexcept override {
     return has_deliverer() || has_journal_.load(std::memory_order_acquire);
   }
-  void want_actor_statistics() noexcept override { wants_actor_statistics_ = true; }
-  bool wants_actor_statistics() const noexcept override { return wants_actor_statistics_ || has_deliverer(); }
   void add(std::shared_ptr<Listener> listener);
   /// Empties `events`.
   void post(EventBatch& events) {
@@ -60,7 +57,6 @@ class ListenerBus final : public detail::EventBus {
   std::atomic<bool> has_deliverer_{false};
   std::shared_ptr<Journal> journal_;  // Set once, before has_journal_.
   std::atomic<bool> has_journal_{false};
-  std::atomic<bool> wants_actor_statistics_{false};
 };
 
 }  // namespace iskra::scheduling

@@ -29,9 +29,8 @@ class EventFeed {
 /// waits for a listener.
 class EventBus {
  public:
-  /// Sampling actors takes messages, so a feed alone does not turn it on. A user's listener does.
-  virtual void want_actor_statistics() noexcept = 0;
-  virtual bool wants_actor_statistics() const noexcept = 0;
+  /// Whether an event is worth building.
+  virtual bool has_listeners() const noexcept = 0;
 
   /// Stamps the event with the time.
   virtual void post(ListenerEvent::What what) = 0;
