@@ -29,5 +29,3 @@ foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
-# Benchmarks of the engine apart from data.
-add_subdirectory(benchmarks/engine)

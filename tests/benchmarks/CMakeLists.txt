@@ -14,3 +14,5 @@ target_link_libraries(bench_memory PRIVATE iskra::iskra fmt::fmt)
 
 iskra_add_program(bench_messaging_memory messaging_memory.cpp)
 target_link_libraries(bench_messaging_memory PRIVATE iskra::rpc fmt::fmt)
+
+add_subdirectory(engine)
