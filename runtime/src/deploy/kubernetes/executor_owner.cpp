@@ -93,6 +93,12 @@ std::string ExecutorOwner::pod_name(const std::string& executor) const {
                 executor);
 }
 
+http::Fields ExecutorOwner::pod_selector(const std::string& executor) const {
+  http::Fields selector = application_.selector(Role::executor);
+  selector.front().second += ",spark-exec-id=" + executor;
+  return selector;
+}
+
 json::object ExecutorOwner::pod(const Api& api, const std::string& executor,
                                 const ExecutorPlacement& placement) {
   const std::string secret = text_at(secret_, "/metadata/name");

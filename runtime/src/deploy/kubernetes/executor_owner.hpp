@@ -27,6 +27,8 @@ class ExecutorOwner {
   /// A Pod to create, after `maintain`.
   json::object pod(const Api& api, const std::string& executor, const ExecutorPlacement& placement);
   std::string pod_name(const std::string& executor) const;
+  /// Unlike its name, this can never lead to another application's Pod.
+  http::Fields pod_selector(const std::string& executor) const;
 
   /// Removes it all, and so any Pod that is left. If ended Pods are to be kept, the lease stays for them.
   void release(const Api& api);

@@ -163,7 +163,7 @@ bool ExecutorPods::tend(const Api& api, const std::string& id, Executor& executo
   const bool is_there = executor.created_at && !executor.is_gone && state.phase != Phase::taken;
   if ((executor.is_reported || executor.killed_at) && is_there && !is_kept && !executor.is_deleted) {
     // Not 0, which would drop the object while its process still runs.
-    api.remove(Resource::pods, owner_.pod_name(id), 1);
+    api.remove_all(Resource::pods, owner_.pod_selector(id), 1);
     executor.is_deleted = true;
   }
   return executor.is_reported;
