@@ -4,6 +4,7 @@
 #include <iskra/base/error.hpp>
 #include <iskra/base/text.hpp>
 
+#include <algorithm>
 #include <cctype>
 #include <new>
 #include <utility>
@@ -84,28 +85,37 @@ EventLogFiles::EventLogFiles(const Conf& conf, std::shared_ptr<FileSystem> files
 
 EventLogFiles::~EventLogFiles() = default;
 
-void EventLogFiles::start_next_file() {
+void EventLogFiles::close_file() {
   if (file_) std::exchange(file_, nullptr)->close();
+  file_bytes_ = 0;
+}
+
+void EventLogFiles::start_next_file() {
   file_ = files_->create(join_path(
       path_, concat(rolled_file_prefix, ++file_number_, '_', application_, compressor_ ? zstd_suffix : "")));
-  file_bytes_ = 0;
 }
 
 void EventLogFiles::append(std::string_view lines) {
   if (lines.empty()) return;
   const std::string_view stored = compressor_ ? compressor_->frame_of(lines) : lines;
-  if (roll_at_bytes_ != 0 && file_bytes_ != 0 && file_bytes_ + stored.size() > roll_at_bytes_)
-    start_next_file();
+  if (roll_at_bytes_ != 0 && file_bytes_ != 0 && file_bytes_ + stored.size() > roll_at_bytes_) close_file();
+  if (!file_) start_next_file();
   file_->append(stored);
   file_bytes_ += stored.size();
 }
 
 void EventLogFiles::publish() {
-  if (!scheme_of(path_).empty()) file_->sync();
+  if (scheme_of(path_).empty() || !file_) return;
+  if (files_->object_store(path_) == nullptr) return file_->sync();
+  const Instant now = std::chrono::steady_clock::now();
+  if (roll_at_bytes_ == 0 || file_bytes_ == 0 || now < close_object_at_) return;
+  close_file();
+  close_object_at_ = now + object_pause_;
+  object_pause_ = std::min<Duration>(2 * object_pause_, std::chrono::minutes(1));
 }
 
 void EventLogFiles::complete() {
-  std::exchange(file_, nullptr)->close();
+  close_file();
   const std::string completed = marker_.substr(0, marker_.size() - in_progress_suffix.size());
   files_->rename(marker_, completed);
   if (roll_at_bytes_ == 0) path_ = completed;

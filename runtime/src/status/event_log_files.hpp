@@ -1,8 +1,10 @@
 #pragma once
 
+#include <iskra/base/time.hpp>
 #include <iskra/config/conf.hpp>
 #include <iskra/io/file_system.hpp>
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -21,7 +23,8 @@ class EventLogFiles {
   /// Takes whole lines. Compressed, they make a frame of their own, so a reader can take all that was
   /// written.
   void append(std::string_view lines);
-  /// Lets the readers of a remote store see what was appended.
+  /// Lets the readers of a remote store see what was appended. On an object store that takes a new file, so
+  /// only a rolling log does it, and at pauses that grow to a minute.
   void publish();
   /// No call but the next two may follow.
   void complete();
@@ -35,6 +38,7 @@ class EventLogFiles {
   struct Compressor;
 
   void start_next_file();
+  void close_file();
 
   std::shared_ptr<FileSystem> files_;
   std::unique_ptr<Compressor> compressor_;  ///< Null for plain text.
@@ -44,7 +48,9 @@ class EventLogFiles {
   std::uint64_t roll_at_bytes_ = 0;  ///< 0 for a single file.
   int file_number_ = 0;
   std::uint64_t file_bytes_ = 0;
-  std::unique_ptr<WritableFile> file_;
+  std::unique_ptr<WritableFile> file_;  ///< Null between two files.
+  Instant close_object_at_;
+  Duration object_pause_ = std::chrono::seconds(1);
 };
 
 }  // namespace iskra::detail::status
