@@ -1,8 +1,11 @@
+#include <iskra/actors/node.hpp>
 #include <iskra/io/input_files.hpp>
 #include <iskra/io/line_reader.hpp>
 
 #include <algorithm>
 
+#include "actor_jobs/snapshots.hpp"
+#include "io/object_store.hpp"
 #include "io/s3/limits.hpp"
 #include "io/s3/uploads.hpp"
 #include "io/stores.hpp"
@@ -128,6 +131,60 @@ TEST_CASE("wherever S3 fails for good during a replacement, the next save finds 
   CHECK(rolled_forward > 0);
 }
 
+TEST_CASE("whole output outlasts the lost uploads of a replacement that had not begun to publish") {
+  Store store("s3");
+  ManualSave saves(store);
+  saves.save(SaveMode::create, 2, "old");
+  store.server->add_fault("DELETE.*out/_SUCCESS$", s3_error(403, "AccessDenied"));
+  check_fails(ErrorKind::refused, {"_SUCCESS"}, [&] { saves.save(SaveMode::replace, 2, "new"); });
+  // As a lifecycle rule does.
+  detail::ObjectStore& objects = *store.files->object_store(store.root);
+  objects.discard(objects.uploads_to(store / "out/part-00001"));
+  { const detail::OutputCommitter abandoned(*store.files, saves.plan(SaveMode::replace, 1)); }
+  CHECK(saves.output() == Strings{"_SUCCESS", "old0", "old1"});
+  CHECK(store.uploads() == 0);
+}
+
+TEST_CASE("a removal finds uploads that no object leads to, and no neighbour's") {
+  const Store store("s3");
+  for (const char* name : {"out/part-00000", "out", "outer"}) {
+    store.files->object_store(store.root)->begin_upload(store / name)->keep();
+  }
+  CHECK_FALSE(store.files->remove(store / "out"));
+  CHECK(store.uploads() == 1);
+}
+
+TEST_CASE("a snapshot whose start is answered late leaves no upload") {
+  const Store store("s3");
+  const auto node = make_threaded_node("snapshots");
+  const auto snapshots = std::make_shared<actor_jobs::SnapshotStore>(
+      store.files, node->isolated_loop("files"),
+      actor_jobs::claim_state(*store.files, store.root, {"Bank", 0}, 0));
+  store.server->add_fault("POST.*uploads", R"("drop": "after")");
+  snapshots->save("key", {.type_name = "saved"}).get();
+  CHECK(snapshots->load("key").get().has_value());
+  CHECK(store.uploads() == 0);
+}
+
+TEST_CASE("a server that lists uploads only by their key takes saves, and refuses actors' state") {
+  const Double server("s3", {"--uploads-by-key"});
+  Store store("s3", {{"spark.hadoop.fs.s3a.endpoint", server.url()}});
+  const auto pending = [&] { return store.files->object_store(store.root)->uploads("s3a://data/").size(); };
+  ManualSave saves(store);
+  {
+    const detail::OutputCommitter failed(*store.files, saves.plan(SaveMode::resume, 2, "part"));
+    saves.attempt(failed.staging(), 1, "kept")->commit();
+    saves.attempt(failed.staging(), 1, "kept")->commit();
+  }
+  CHECK(pending() == 1);
+  saves.save(SaveMode::resume, 2, "part");
+  CHECK(saves.output() == Strings{"_SUCCESS", "part0", "kept"});
+  check_fails(ErrorKind::refused, {"does not list"}, [&] {
+    actor_jobs::claim_state(*store.files, store.root, {"Bank", 0}, 0);
+  });
+  CHECK(pending() == 0);
+}
+
 TEST_CASE("S3's passing failures are retried, also those that follow a status 200") {
   Store store("s3");
   ManualSave saves(store);
@@ -157,6 +214,7 @@ TEST_CASE("S3's passing failures are retried, also those that follow a status 20
 TEST_CASE("a long object that is dropped, or whose start is answered late, leaves no upload") {
   const Store store("s3");
   const std::string content(6 << 20, 'x');
+  store.server->add_fault("POST.*uploads", R"("drop": "after")");
   store.files->create(store / "dropped")->append(content);
   store.server->add_fault("POST.*uploads", R"("drop": "after")");
   store.write("kept", content);

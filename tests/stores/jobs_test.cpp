@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <stdexcept>
+#include <thread>
 
 #include "stores/stores.hpp"
 #include "support/paths.hpp"
@@ -27,9 +28,23 @@ Rdd<std::string> obeying(Context& context, const Strings& orders) {
     if (order == "fail" || (order == "fail-once" && task.attempt() == 0))
       throw std::runtime_error("told to fail");
     if (order == "die-once" && task.attempt() == 0) (void)std::raise(SIGKILL);
+    while (order == "hang-once" && task.attempt() == 0) {
+      task.check_cancelled();
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
     if (order == "leave" && ::chdir("/") != 0) throw std::runtime_error("cannot leave");
     return order;
   });
+}
+
+/// From the store's "in" to its "out", with the event log in its "events".
+Strings logged_wordcount(const Store& store) {
+  store.files->create_directory(store / "events");
+  Strings command{program_path("iskra-submit"), "--conf=spark.eventLog.enabled=true",
+                  "--conf=spark.eventLog.compress=false", "--conf=spark.eventLog.dir=" + store / "events"};
+  for (const auto& [key, value] : store.conf.entries()) command.push_back(concat("--conf=", key, "=", value));
+  command.insert(command.end(), {program_path("wordcount"), store.write("in", "a a\na"), store / "out"});
+  return command;
 }
 
 TEST_SUITE_BEGIN("every store");
@@ -94,16 +109,37 @@ TEST_CASE("a save outlasts failed and killed attempts, and a failed one leaves n
   set_log_level(LogLevel::warning);
 }
 
+TEST_CASE("a speculative copy's part is published, and the attempt that it overtook leaves nothing") {
+  on_each_store([](Store& store) {
+    Conf conf{{"spark.master", "manual"},
+              {"spark.executor.instances", "2"},
+              {"spark.driver.host", "127.0.0.1"},
+              {"spark.ui.enabled", "false"},
+              {"spark.iskra.joinFile", store.disk / "join"},
+              {"spark.speculation", "true"},
+              {"spark.speculation.quantile", "0.5"}};
+    // So that no request to the double is repeated in its region.
+    if (store.server != nullptr) conf.set("spark.hadoop.fs.s3a.endpoint.region", "eu-north-1");
+    Context context(conf.fill_from(store.conf));
+    const auto join_from = [&](const std::string& host) {
+      return Program({program_path("stores_tests")},
+                     {.environment = {"ISKRA_LAUNCH_FILE=" + store.disk / "join", "ISKRA_HOST=" + host}});
+    };
+    const Program first = join_from("first");
+    const Program second = join_from("second");
+    const Strings orders{"plain", "hang-once"};
+    obeying(context, orders).save_as_text_file(store / "out");
+    CHECK(store.names("out") == Strings{"_SUCCESS", "part-00000", "part-00001"});
+    CHECK(context.text_file(store / "out").collect() == orders);
+    if (store.has_objects() && store.server != nullptr)
+      CHECK(store.server->take_requests("part-00001?uploads").size() == 2);
+    context.stop();
+  });
+}
+
 TEST_CASE("a program counts words from a store into a store, and leaves its event log there") {
   on_each_store([](Store& store) {
-    store.files->create_directory(store / "events");
-    Strings command{
-        program_path("iskra-submit"),    "--conf", "spark.eventLog.enabled=true",           "--conf",
-        "spark.eventLog.compress=false", "--conf", "spark.eventLog.dir=" + store / "events"};
-    for (const auto& [key, value] : store.conf.entries())
-      command.insert(command.end(), {"--conf", key + "=" + value});
-    command.insert(command.end(), {program_path("wordcount"), store.write("in", "a a\na"), store / "out"});
-    const auto result = run_program(command);
+    const auto result = run_program(logged_wordcount(store));
     REQUIRE_MESSAGE(result.exit_code == 0, result.errors);
     Context context(store.conf);
     CHECK(context.text_file(store / "out").collect() == Strings{"a\t3"});
@@ -115,6 +151,23 @@ TEST_CASE("a program counts words from a store into a store, and leaves its even
 }
 
 TEST_SUITE_END();
+
+TEST_CASE(
+    "a driver that is killed leaves on S3 the start of its event log, and uploads that a removal finds") {
+  const Store store("s3");
+  store.server->add_fault("PUT.*publishing", R"("stall": true)");
+  Program driver(logged_wordcount(store));
+  REQUIRE(eventually([&] { return !store.server->take_requests("/publishing").empty(); }));
+  Context context(store.conf);
+  REQUIRE(eventually([&] { return store.names("events/" + store.names("events").at(0)).size() > 1; }));
+  driver.send_signal(SIGKILL);
+  driver.wait();
+  CHECK(context.text_file(store / "events/*/events_1_*").collect().at(0).find("SparkListenerLogStart") !=
+        std::string::npos);
+  CHECK(store.uploads() > 0);
+  CHECK(context.remove(store / "out"));
+  CHECK(store.uploads() == 0);
+}
 
 TEST_CASE("a path without a scheme is on the default file system, and a file: path stays local") {
   const Store store("hdfs");

@@ -121,7 +121,8 @@ class Identities:
 
 
 class S3:
-    def __init__(self) -> None:
+    def __init__(self, uploads_by_key: bool) -> None:
+        self.uploads_by_key = uploads_by_key
         self.identities = Identities()
         self.objects: dict[str, Object] = {}
         self.uploads: dict[str, Upload] = {}
@@ -169,6 +170,8 @@ class S3:
         after = (query.get("key-marker", ""), query.get("upload-id-marker", "~"))
         pairs = ((upload.key, name) for name, upload in self.uploads.items())
         rest = sorted(pair for pair in pairs if pair > after and pair[0].startswith(query["prefix"]))
+        if self.uploads_by_key and query["prefix"]:
+            rest = [pair for pair in rest if pair[0] == query["prefix"]]
         page = rest[:3]
         more = {}
         if page != rest:
@@ -246,5 +249,7 @@ class S3:
 
 
 if __name__ == "__main__":
-    options = argument_parser(__doc__).parse_args()
-    announce_and_wait(Server(options, S3().serve, options.port))
+    parser = argument_parser(__doc__)
+    parser.add_argument("--uploads-by-key", action="store_true", help="take an upload's prefix as its key, as MinIO does")
+    options = parser.parse_args()
+    announce_and_wait(Server(options, S3(options.uploads_by_key).serve, options.port))

@@ -141,6 +141,17 @@ TEST_CASE_FIXTURE(BareEnvironment, "AWS's files are read as people write them") 
   check_fails(ErrorKind::invalid_argument, {"wrok", path}, [] { detail::s3::Profile::load(); });
 }
 
+TEST_CASE("an endpoint's default port is not signed") {
+  const auto endpoint_of = [](const char* text) {
+    HadoopConf hadoop;
+    hadoop.set("fs.s3a.endpoint", text);
+    return detail::s3::BucketSettings(hadoop, "data").endpoint().value_or("");
+  };
+  CHECK(endpoint_of("store:443") == "https://store");
+  CHECK(endpoint_of("http://[::1]:80/") == "http://[::1]");
+  CHECK(endpoint_of("http://store:443") == "http://store:443");
+}
+
 TEST_CASE("every way to make an object asks for the encryption that is set") {
   const Store store("s3", {{"spark.hadoop.fs.s3a.encryption.algorithm", "SSE-KMS"},
                            {"spark.hadoop.fs.s3a.encryption.key", "alias/k"}});
@@ -175,13 +186,24 @@ TEST_CASE("S3's credentials and address") {
     CHECK(read({{"spark.hadoop.fs.s3a.bucket.data.access.key", "test-key"},
                 {"spark.hadoop.fs.s3a.bucket.data.secret.key", "test/secret+key"}}) == "content");
   }
-  SUBCASE("are forwarded, unless that is turned off") {
+  SUBCASE("are forwarded from the environment, but from the profile only on request") {
+    const auto forwarding = [](const char* which) {
+      return forwarded_files({{"spark.iskra.store.forwardCredentials", which}});
+    };
     home.write(".aws/credentials", profile);
-    const auto with = forwarded_files({});
-    const auto without = forwarded_files({{"spark.iskra.store.forwardCredentials", "false"}});
+    const auto profile_by_default = forwarded_files({});
+    const auto profile_on_request = forwarding("all");
+    const ScopedVariables keys{{"AWS_ACCESS_KEY_ID", "test-key"},
+                               {"AWS_SECRET_ACCESS_KEY", "test/secret+key"}};
+    const auto variables_by_default = forwarded_files({});
+    const auto nothing = forwarding("none");
     const BareEnvironment other_host;
-    CHECK(with->read_file(path) == "content");
-    check_fails(ErrorKind::refused, {"no AWS credentials"}, [&] { without->read_file(path); });
+    CHECK(profile_on_request->read_file(path) == "content");
+    CHECK(variables_by_default->read_file(path) == "content");
+    for (const auto& files : {profile_by_default, nothing}) {
+      check_fails(ErrorKind::refused, {"no AWS credentials", "forwardCredentials=all"},
+                  [&] { files->read_file(path); });
+    }
   }
   SUBCASE("come from a web identity, whose token is read again when they end") {
     const ScopedVariables identity{{"AWS_ROLE_ARN", "reader"},

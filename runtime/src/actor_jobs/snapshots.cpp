@@ -54,6 +54,12 @@ std::optional<std::uint64_t> owner_number(std::string_view name) {
 /// On an object store the snapshots stay where they are, and an owner is a file beside them.
 void take_over_objects(FileSystem& files, detail::ObjectStore& store, const std::string& owner) {
   const std::string home(parent_path(owner));
+  if (!store.lists_uploads_by_directory(owner)) {
+    throw Error(
+        ErrorKind::refused,
+        concat("its state cannot be kept in ", home, ": that server does not list a directory's uploads, ",
+               "so a replaced actor could overwrite it. Choose another checkpoint directory"));
+  }
   std::vector<std::string> earlier;
   for (FileStatus& entry : files.list(home)) {
     if (owner_number(file_name(entry.path))) earlier.push_back(std::move(entry.path));
@@ -160,7 +166,10 @@ void SnapshotStore::write(const std::string& name, const StateSnapshot& snapshot
       concat(magic, encode(std::uint64_t{XXH3_64bits(body.view().data(), body.size())}).view(), body.view());
   if (detail::ObjectStore* store = files_->object_store(directory_)) {
     const auto upload = store->begin_upload(path_of(name));
+    // Listed before the check, so that none of them is a later owner's.
+    const auto twins = upload->possible_twins();
     require_ownership();
+    store->discard(twins);
     upload->append(content);
     upload->close();
     store->publish(path_of(name), upload->ticket());

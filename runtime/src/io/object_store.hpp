@@ -21,6 +21,8 @@ class UploadFile : public WritableFile {
   /// After `close`: one line of text that `publish` takes, in any process.
   virtual std::string ticket() const = 0;
   virtual void keep() noexcept = 0;
+  /// If the request that began it was repeated, all other uploads to its path: the lost answer's is one.
+  virtual std::vector<Upload> possible_twins() = 0;
 };
 
 /// What a store without an atomic rename offers instead. Thread-safe.
@@ -31,7 +33,7 @@ class ObjectStore {
  public:
   virtual ~ObjectStore() = default;
 
-  /// `uploads` lists it by the time this returns.
+  /// It is listed by the time this returns.
   virtual std::unique_ptr<UploadFile> begin_upload(const std::string& path) = 0;
 
   /// Replaces the file in one step. It may be repeated. Throws `not_found` if the upload was discarded.
@@ -39,6 +41,10 @@ class ObjectStore {
 
   /// Those at any depth below `directory` that are neither published nor discarded.
   virtual std::vector<Upload> uploads(const std::string& directory) = 0;
+  virtual std::vector<Upload> uploads_to(const std::string& path) = 0;
+  /// False on a server such as MinIO, where `uploads` finds nothing and only `uploads_to` works. To find out,
+  /// it may begin and discard an upload to `scratch`.
+  virtual bool lists_uploads_by_directory(const std::string& scratch) = 0;
   virtual void discard(const std::vector<Upload>& uploads) = 0;
 
   /// In few requests. Those that do not exist are passed over.

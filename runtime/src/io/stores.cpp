@@ -210,7 +210,12 @@ Conf::Entries forwarded_store_settings(const Conf& conf) {
     add_hdfs_settings(hadoop, settings);
     settings.emplace(authorities_key, store_authorities(conf, hadoop));
 #if ISKRA_WITH_HTTP
-    s3::BucketSettings(hadoop, "").forward(settings, conf.get_bool("spark.iskra.store.forwardCredentials"));
+    using Source = s3::CredentialSource;
+    const auto which = lower_case(trim(conf.get("spark.iskra.store.forwardCredentials")));
+    s3::BucketSettings(hadoop, "")
+        .forward(settings, which == "all"    ? Source::profile
+                           : which == "none" ? Source::settings
+                                             : Source::environment);
 #endif
   } catch (const Error& error) {
     log_warning("not all settings for HDFS and S3 are passed on to the cluster: ", error.what());

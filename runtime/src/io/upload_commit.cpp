@@ -84,8 +84,13 @@ class UploadCommit final : public CommitProtocol {
   /// An object that was replaced cannot be brought back, so publishing is finished instead of undone.
   void recover() override {
     if (!files_.status(in_temporary(manifest_name))) return;
+    const auto manifest = read_manifest();
+    if (files_.status(in_output(success_name)) && !can_carry_out(manifest)) {
+      // Publishing had not begun, so the earlier output is whole, and must outlast the lost uploads.
+      return store_.remove_files({in_temporary(manifest_name)});
+    }
     try {
-      carry_out(read_manifest());
+      carry_out(manifest);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::not_found) throw;
       log_warning("the half-published output in ", plan_.directory, " is removed: ", error.what());
@@ -140,7 +145,12 @@ class UploadCommit final : public CommitProtocol {
       remove_output_but({});
     }
     if (may_have_manifest_) store_.remove_files({in_temporary(manifest_name)});
-    if (plan_.options.mode == SaveMode::resume && files_.status(temporary())) close_runs();
+    if (plan_.options.mode != SaveMode::resume || !files_.status(temporary())) return true;
+    if (const auto kept =
+            std::ranges::count_if(close_runs(), [](const auto& part) { return !part.empty(); })) {
+      log_warning(kept, " finished parts of ", plan_.directory, " stay as pending uploads, which take room ",
+                  "until the next save there or context.remove");
+    }
     return true;
   }
 
@@ -159,10 +169,21 @@ class UploadCommit final : public CommitProtocol {
 
   /// Not those of other saves further down.
   std::vector<Upload> own_uploads() {
+    if (!store_.lists_uploads_by_directory(in_output(success_name))) return uploads_name_by_name();
     auto uploads = store_.uploads(plan_.directory);
     std::erase_if(uploads, [this](const Upload& upload) {
       return upload.path != in_output(file_name(upload.path)) || !is_output_name(file_name(upload.path));
     });
+    return uploads;
+  }
+
+  std::vector<Upload> uploads_name_by_name() {
+    std::vector<std::vector<Upload>> of_parts(static_cast<std::size_t>(plan_.partitions));
+    overlap_requests(of_parts.size(), [&](std::size_t partition) {
+      of_parts[partition] = store_.uploads_to(in_output(final_name(static_cast<int>(partition))));
+    });
+    auto uploads = store_.uploads_to(in_output(success_name));
+    for (const auto& found : of_parts) uploads.insert(uploads.end(), found.begin(), found.end());
     return uploads;
   }
 
@@ -224,6 +245,22 @@ class UploadCommit final : public CommitProtocol {
       start = end + 1;
     }
     return manifest;
+  }
+
+  /// Whether each upload is pending or published. It changes nothing.
+  bool can_carry_out(const std::vector<ManifestLine>& manifest) {
+    try {
+      overlap_requests(manifest.size(), [&](std::size_t index) {
+        const auto path = in_output(manifest[index].name);
+        const std::string& ticket = manifest[index].ticket;
+        if (std::ranges::count(store_.uploads_to(path), upload_id_of(ticket), &Upload::id) == 0)
+          store_.publish(path, ticket);
+      });
+      return true;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::not_found) throw;
+      return false;
+    }
   }
 
   /// It can be stopped and repeated.

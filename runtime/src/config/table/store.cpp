@@ -13,7 +13,7 @@ constexpr Setting store_rows[] = {
   {stores, "spark.iskra.store.retryWait", milliseconds, "200ms", "The pause before the second attempt. It doubles, up to 25 times as long."},
   {stores, "spark.iskra.store.timeout", seconds, "60s", "An attempt fails once the store has been silent for this long.", 1},
   {stores, "spark.iskra.store.caFile", text, "", "A PEM file with the authorities to trust for HTTPS. By default the system's."},
-  {stores, "spark.iskra.store.forwardCredentials", flag, "true", "Pass the AWS credentials of the submitter's environment or files on to the cluster."},
+  {stores, "spark.iskra.store.forwardCredentials", choice, "environment", "Which of the submitter's AWS credentials the cluster gets. `all` adds those of `~/.aws`.", 0, "none|environment|all"},
   {stores, "spark.hadoop.fs.defaultFS", text, "", "Where input, output and checkpoints without a scheme are. By default what `core-site.xml` says, or else local."},
   {stores, "spark.hadoop.fs.s3a.endpoint", text, "", "The S3 server. By default `$AWS_ENDPOINT_URL_S3`, `$AWS_ENDPOINT_URL`, the profile's or AWS's."},
   {stores, "spark.hadoop.fs.s3a.endpoint.region", text, "", "By default `$AWS_REGION`, `$AWS_DEFAULT_REGION`, the profile's, or where the bucket turns out to be."},

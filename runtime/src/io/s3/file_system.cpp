@@ -4,6 +4,7 @@
 #include <iskra/base/text.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <span>
 #include <utility>
 
@@ -158,14 +159,11 @@ class S3FileSystem final : public FileSystem, public ObjectStore {
       remove_files(paths);
       return true;
     });
-    if (!is_directory && !holds_keys(prefix)) return existed;
-    remove_empty_directories(prefix);
-    try {
-      discard(uploads(path));
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::refused) throw;  // Without that right, nothing was saved here either.
-    }
-    return true;
+    is_directory = is_directory || holds_keys(prefix);
+    if (is_directory) remove_empty_directories(prefix);
+    // Uploads outlast a directory that another tool has removed.
+    if (is_directory || !existed) discard_uploads_at(path);
+    return existed || is_directory;
   }
 
   void sync_directory(const std::string&) override {}
@@ -188,6 +186,22 @@ class S3FileSystem final : public FileSystem, public ObjectStore {
     return list_uploads(*bucket_, Bucket::prefix_of(directory));
   }
 
+  std::vector<Upload> uploads_to(const std::string& path) override {
+    return list_uploads_to(*bucket_, Bucket::key_of(path));
+  }
+
+  bool lists_uploads_by_directory(const std::string& scratch) override {
+    if (upload_listing_ == UploadListing::unknown) {
+      const auto probe = begin_upload(scratch);
+      if (!uploads(std::string(parent_path(scratch))).empty()) {
+        upload_listing_ = UploadListing::by_directory;
+      } else if (!uploads_to(scratch).empty()) {  // Otherwise someone has discarded it, which proves nothing.
+        upload_listing_ = UploadListing::by_key_only;
+      }
+    }
+    return upload_listing_ != UploadListing::by_key_only;
+  }
+
   void discard(const std::vector<Upload>& uploads) override {
     overlap_requests(uploads.size(), [&](std::size_t index) {
       abort_multipart(*bucket_, Bucket::key_of(uploads[index].path), uploads[index].id);
@@ -203,6 +217,8 @@ class S3FileSystem final : public FileSystem, public ObjectStore {
   }
 
  private:
+  enum class UploadListing : std::uint8_t { unknown, by_directory, by_key_only };
+
   /// With an empty key, a PUT would make the bucket.
   static std::string object_key(const std::string& path) {
     auto key = Bucket::key_of(path);
@@ -248,6 +264,20 @@ class S3FileSystem final : public FileSystem, public ObjectStore {
     remove_object(own_path);
   }
 
+  /// Those to `path` and below it.
+  void discard_uploads_at(const std::string& path) {
+    if (!fits_xml(path)) return;
+    try {
+      auto found = list_uploads(*bucket_, Bucket::key_of(path));
+      std::erase_if(found, [&](const Upload& upload) {
+        return !(Bucket::key_of(upload.path) + '/').starts_with(Bucket::prefix_of(path));
+      });
+      discard(found);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::refused) throw;  // Without that right, nothing was saved here either.
+    }
+  }
+
   void remove_object(const std::string& path) {
     const Call call{"remove " + path, "DELETE", Bucket::key_of(path)};
     if (const auto response = bucket_->send(call); response.status != 404)
@@ -285,6 +315,7 @@ class S3FileSystem final : public FileSystem, public ObjectStore {
 
   std::shared_ptr<Bucket> bucket_;
   std::int64_t page_keys_;
+  std::atomic<UploadListing> upload_listing_ = UploadListing::unknown;
 };
 
 }  // namespace

@@ -99,4 +99,10 @@ std::vector<Upload> list_uploads(Bucket& bucket, const std::string& prefix) {
   return uploads;
 }
 
+std::vector<Upload> list_uploads_to(Bucket& bucket, const std::string& key) {
+  auto uploads = list_uploads(bucket, key);
+  std::erase_if(uploads, [path = bucket.path_of(key)](const Upload& upload) { return upload.path != path; });
+  return uploads;
+}
+
 }  // namespace iskra::detail::s3

@@ -20,6 +20,7 @@ void list_objects(Bucket& bucket, const std::string& prefix, Depth depth, std::i
                   const std::function<bool(std::vector<FileStatus>)>& take);
 
 std::vector<Upload> list_uploads(Bucket& bucket, const std::string& prefix);
+std::vector<Upload> list_uploads_to(Bucket& bucket, const std::string& key);
 
 /// An ETag without its quotes.
 std::string version_of(std::string_view etag);

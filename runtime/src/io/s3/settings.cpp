@@ -53,6 +53,8 @@ std::string as_endpoint(std::string text, bool uses_tls) {
     refuse_setting(concat("the endpoint at ", http::origin_of(text),
                           " must be http:// or https://, a host and perhaps a port"));
   }
+  // The host is signed, and whoever fetches a signed URL leaves a default port out of it.
+  if (text.ends_with(text.starts_with("https:") ? ":443" : ":80")) text.resize(text.rfind(':'));
   return text;
 }
 
@@ -140,7 +142,8 @@ std::optional<WebIdentity> BucketSettings::web_identity(Text role, Text token_fi
       sts ? as_endpoint(std::move(*sts), true) : aws_endpoint("sts", region().value_or(default_region))};
 }
 
-std::optional<std::variant<Credentials, WebIdentity>> BucketSettings::find_identity() const {
+std::optional<std::variant<Credentials, WebIdentity>> BucketSettings::find_identity(
+    CredentialSource last) const {
   if (find("aws.credentials.provider").value_or("") ==
       "org.apache.hadoop.fs.s3a.AnonymousAWSCredentialsProvider") {
     return Credentials{};
@@ -152,6 +155,7 @@ std::optional<std::variant<Credentials, WebIdentity>> BucketSettings::find_ident
       return std::move(*keys);
     }
   }
+  if (last == CredentialSource::settings) return std::nullopt;
   if (auto keys =
           key_pair("the environment", environment_value("AWS_ACCESS_KEY_ID"),
                    environment_value("AWS_SECRET_ACCESS_KEY"), environment_value("AWS_SESSION_TOKEN"))) {
@@ -162,6 +166,7 @@ std::optional<std::variant<Credentials, WebIdentity>> BucketSettings::find_ident
                        environment_value("AWS_ROLE_SESSION_NAME"))) {
     return std::move(*own);
   }
+  if (last == CredentialSource::environment) return std::nullopt;
   const Profile profile = Profile::load();
   const auto source = concat("the profile ", quote(profile.name), " of ", profile.credentials_file);
   if (auto own = web_identity(profile.find("role_arn"), profile.find("web_identity_token_file"),
@@ -181,20 +186,21 @@ std::optional<std::variant<Credentials, WebIdentity>> BucketSettings::find_ident
 }
 
 std::variant<Credentials, WebIdentity> BucketSettings::identity() const {
-  if (auto found = find_identity()) return std::move(*found);
+  if (auto found = find_identity(CredentialSource::profile)) return std::move(*found);
   const Profile profile = Profile::load();
-  throw Error(ErrorKind::refused,
-              concat("there are no AWS credentials in fs.s3a.access.key, AWS_ACCESS_KEY_ID, "
-                     "AWS_WEB_IDENTITY_TOKEN_FILE ",
-                     "or the profile [", one_line(profile.name), "] of ", profile.credentials_file));
+  throw Error(
+      ErrorKind::refused,
+      concat("there are no AWS credentials in fs.s3a.access.key, AWS_ACCESS_KEY_ID, "
+             "AWS_WEB_IDENTITY_TOKEN_FILE ",
+             "or the profile [", one_line(profile.name), "] of ", profile.credentials_file,
+             ". A cluster gets the submitter's profile only with spark.iskra.store.forwardCredentials=all"));
 }
 
-void BucketSettings::forward(Conf::Entries& settings, bool with_credentials) const {
+void BucketSettings::forward(Conf::Entries& settings, CredentialSource last) const {
   for (const auto& key : hadoop_.keys("fs.s3a.")) settings[key] = hadoop_.get(key, "");
   if (!find("endpoint")) settings["fs.s3a.endpoint"] = endpoint().value_or("");
   settings["fs.s3a.endpoint.region"] = region().value_or("");
-  if (!with_credentials) return;
-  const auto found = find_identity();
+  const auto found = find_identity(last);
   if (!found) return;
   if (const auto* keys = std::get_if<Credentials>(&*found)) {
     settings["fs.s3a.access.key"] = keys->access_key;

@@ -30,6 +30,9 @@ struct WebIdentity {
   std::string sts_endpoint;
 };
 
+/// How far the search for credentials goes. Each includes those before it.
+enum class CredentialSource : std::uint8_t { settings, environment, profile };
+
 /// One bucket's settings, from `fs.s3a.bucket.NAME.*`, `fs.s3a.*`, AWS's variables and AWS's files, in that
 /// order. Each call looks afresh, and throws `invalid_argument` for a value that cannot be right.
 class BucketSettings {
@@ -51,12 +54,12 @@ class BucketSettings {
   std::variant<Credentials, WebIdentity> identity() const;
 
   /// Adds Hadoop keys that tell another host what this one has from its variables and files.
-  void forward(Conf::Entries& settings, bool with_credentials) const;
+  void forward(Conf::Entries& settings, CredentialSource last) const;
 
  private:
   std::string key_of(std::string_view name) const;
   std::optional<std::string> find(std::string_view name) const { return hadoop_.find(key_of(name)); }
-  std::optional<std::variant<Credentials, WebIdentity>> find_identity() const;
+  std::optional<std::variant<Credentials, WebIdentity>> find_identity(CredentialSource last) const;
   std::optional<WebIdentity> web_identity(std::optional<std::string> role,
                                           std::optional<std::string> token_file,
                                           std::optional<std::string> session_name) const;

@@ -94,6 +94,13 @@ class MultipartFile final : public UploadFile {
   std::string ticket() const override { return ticket_.text(); }
   void keep() noexcept override { is_kept_ = true; }
 
+  std::vector<Upload> possible_twins() override {
+    if (!may_have_twin_) return {};
+    auto uploads = list_uploads_to(*bucket_, key_);
+    std::erase_if(uploads, [this](const Upload& upload) { return upload.id == ticket_.id; });
+    return uploads;
+  }
+
   /// Instead of `close`, for a file that nobody else will publish.
   void store() {
     if (!has_begun()) {
@@ -103,16 +110,15 @@ class MultipartFile final : public UploadFile {
     close();
     complete_multipart(*bucket_, key_, ticket());
     keep();
-    if (!may_have_twin_) return;
-    // An attempt to begin whose answer was lost has left an upload of its own.
-    for (const Upload& upload : list_uploads(*bucket_, key_)) {
-      if (upload.path == bucket_->path_of(key_)) abort_multipart(*bucket_, key_, upload.id);
-    }
   }
 
  private:
   void send_part() {
-    if (!has_begun()) begin();
+    // Only a plain file begins so late, and no commit will look for what it leaves.
+    if (!has_begun()) {
+      begin();
+      for (const Upload& twin : possible_twins()) abort_multipart(*bucket_, key_, twin.id);
+    }
     if (ticket_.etags.size() == max_parts) {
       throw Error(ErrorKind::limit, concat("cannot ", what_, ": it needs over ", max_parts, " parts"));
     }
