@@ -187,6 +187,9 @@ TEST_CASE("a missing or incomplete configuration, a staging directory that fails
                             hadoop_option("yarn.resourcemanager.ha.rm-ids", "third"), pi}),
                 "yarn.resourcemanager.hostname.third");
   check_refused(run_submit({"--conf=spark.yarn.stagingDir=file:" + pi, pi}), "spark.yarn.stagingDir");
+  check_refused(run_submit({"--conf=spark.yarn.stagingDir=s3a://data/tmp",
+                            hadoop_option("fs.s3a.endpoint", "http://127.0.0.1:1"), pi}),
+                "key cannot be staged");
   check_refused(run_submit({"--status", "application_1_1"}), "does not know application_1_0001");
   check_refused(run_submit({"--kill", "application_1"}), "is not the id of a YARN application");
 }

@@ -77,6 +77,11 @@ const std::string& Staging::root() {
     const char* home = std::getenv("HOME");
     if (!files_->is_remote(base) && home != nullptr) base = home;
   }
+  if (files_->object_store(base) != nullptr) {
+    throw Error(ErrorKind::invalid_argument,
+                concat("the application's key cannot be staged under ", base, ", which all who may read the ",
+                       "bucket could read. Set spark.yarn.stagingDir to HDFS or a shared disk"));
+  }
   if (!files_->is_remote(base)) base = local_file_system()->absolute(base);
   return root_ = join_path(base, ".iskraStaging");
 }
@@ -118,6 +123,7 @@ void Staging::remove(const wire::ApplicationId& application) {
     const bool is_preserved = files_->status(join_path(directory, preserved_mark)).has_value();
     files_->remove(is_preserved ? join_path(directory, staged_launch_file) : directory);
   } catch (const Error& error) {
+    if (root_.empty()) return;  // Nothing can have been staged.
     log_warning("the staging directory of ", name_of(application), " may remain: ", error.what());
   }
 }
