@@ -6,9 +6,7 @@ set(CPACK_PACKAGE_DESCRIPTION "Headers, static libraries and the CMake package, 
 iskra-report, the manual and a starter project.")
 set(CPACK_PACKAGE_FILE_NAME iskra-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)
-# Whatever the umask of whoever builds them, every user can read what they install.
-set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/package_permissions.cmake)
 
 # The libraries are static, so a program that uses them links all that they were built with.
 file(STRINGS scripts/packages.txt libraries REGEX "^[^# ]+-dev +build$")

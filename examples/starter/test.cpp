@@ -15,7 +15,7 @@ void counts_are_right(iskra::Simulation& cluster) {
 int main() {
   using Kind = iskra::Fault::Kind;
   const iskra::ExploreOptions options{
-      .seeds = 200,
+      .seeds = 1000,
       .cluster = {.executors = 3},
       .faults = {.most_faults = 3, .kinds = {Kind::crash, Kind::partition, Kind::pause}}};
   const iskra::Exploration result = iskra::explore(options, counts_are_right);
