@@ -47,7 +47,7 @@ class ManualSave {
   Strings output() const {
     Strings found = store_.names("out");
     for (auto& name : found) {
-      if (name.starts_with("part-")) name = store_.files->read_file(store_ / ("out/" + name));
+      if (name.starts_with("part-")) name = store_.files->read_file(store_ / join_path("out", name));
     }
     return found;
   }
