@@ -57,9 +57,10 @@ Example wordcount_example(int size) {
     const std::vector<std::string> names = cluster().list(saved);
     CHECK(std::ranges::count(names, "_SUCCESS") == 1);
     std::map<std::string, long> counts;
+    const std::string folder = saved + "/";
     for (const std::string& name : names) {
       if (!name.starts_with("part-")) continue;
-      std::istringstream lines(cluster().read(saved + "/" + name));
+      std::istringstream lines(cluster().read(folder + name));
       for (std::string word; lines >> word;) {
         REQUIRE(!counts.contains(word));
         lines >> counts[word];

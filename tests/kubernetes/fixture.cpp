@@ -86,8 +86,11 @@ class Kubernetes final : public Cluster {
   }
 
   std::string public_record(const Submission& submission) override {
+    const std::string selector = "--selector=spark-app-name=" + submission.name;
+    // A container works before the kubelet reports it, and until then has no log.
+    administer({"wait", "--for=condition=Ready", "--timeout=120s", "pods", selector}, {});
     return administer({"get", "pods,jobs,events", "--output=json"}, {}) +
-           administer({"logs", "--tail=-1", "--selector=spark-app-name=" + submission.name}, {});
+           administer({"logs", "--tail=-1", selector}, {});
   }
 
   /// A driver in the cluster is impossible too, or it would have to start within the timeout.
