@@ -37,7 +37,7 @@ std::int64_t Input::key_number(std::int64_t row) const {
 }
 
 std::string Input::key_number_sql() const {
-  const std::string uniform = fmt::format("({} % {})", scatter_sql("i"), rows / 4);
+  std::string uniform = fmt::format("({} % {})", scatter_sql("i"), rows / 4);
   switch (spread) {
     case Spread::uniform:
       return uniform;
