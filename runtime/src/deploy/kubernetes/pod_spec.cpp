@@ -269,8 +269,10 @@ PodSpec::PodSpec(const Conf& conf, Role role, json::object pod_template, const P
   pod_["apiVersion"] = "v1";
   pod_["kind"] = "Pod";
   // A template that `kubectl get` printed has the identity of another Pod.
-  json::object metadata{{"labels", object_in(object_in(pod_, "metadata"), "labels")},
-                        {"annotations", object_in(object_in(pod_, "metadata"), "annotations")}};
+  json::object metadata;
+  for (const char* part : {"labels", "annotations"}) {
+    metadata[part] = object_in(object_in(pod_, "metadata"), part);
+  }
   set_metadata(metadata, conf, role);
 
   json::object& spec = object_in(pod_, "spec");
