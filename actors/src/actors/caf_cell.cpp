@@ -154,7 +154,8 @@ caf::actor_system& actor_system() {
 }  // namespace
 
 void* Envelope::operator new(std::size_t size) {
-  return ::new (::operator new(sizeof(Letter) + size)) Letter + 1;
+  auto* letter = ::new (::operator new(sizeof(Letter) + size)) Letter;
+  return letter + 1;
 }
 
 void Envelope::operator delete(void* envelope) noexcept { ::operator delete(Letter::of(envelope)); }
