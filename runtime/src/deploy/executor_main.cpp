@@ -112,7 +112,9 @@ std::string wait_for_the_end(const RunningExecutor& executor, const StopSignals&
   alarm(stop_seconds);
   report_orderly_exit(reason);
 
-  const int status = reason.empty() ? 0 : 1;
+  // YARN keeps its own reason for a kill, such as memory, only if the status is the signal's.
+  const int failure = signals.received() != 0 ? 128 + signals.received() : 1;
+  const int status = reason.empty() ? 0 : failure;
   if (executor && !executor->stop()) {
     // Static destructors must not run under a task.
     (void)std::fflush(nullptr);

@@ -146,7 +146,9 @@ class NodeManager:
         for parent in parents:
             shutil.rmtree(parent / container.name, ignore_errors=True)
         with lock:
-            container.end(*(container.verdict or outcome))
+            # A process that answers a kill with a failure of its own hides why it was killed.
+            has_failed = outcome[0] > 0 and outcome[0] not in (137, 143)
+            container.end(*(outcome if has_failed else container.verdict or outcome))
 
     def execute(self, container: Container, launch: Message, credentials: bytes, parents: list[Path]) -> tuple[int, str]:
         directory, logs = parents[0] / container.name, self.root / "logs" / container.name
