@@ -257,6 +257,19 @@ TEST_CASE("a driver that is larger than its executors has a job of its own, and 
   CHECK(mentions(run_submit({"--status", jobs[0]}).output, "CANCELLED"));
 }
 
+TEST_CASE("a driver that is too slow to stop for Slurm leaves no files") {
+  const TemporaryDirectory directory;
+  const char* linger = "trap '' HUP TERM\nsalloc \"$@\"\nwhile kill -0 $PPID 2>/dev/null; do sleep 0.1; done";
+  slurm().variables = {wrap_command(directory, "salloc", linger)};
+  Run run(Mode::cluster, "deploy_probe", {"hold", own_name},
+          {"--driver-cores=2", "--conf=spark.iskra.slurm.waitAppCompletion=false"});
+  slurm().variables.clear();
+  REQUIRE_MESSAGE(run.wait() == 0, run.output());
+  REQUIRE(eventually([&] { return run.executors().size() == 2; }));
+  CHECK(run_submit({"--kill", SlurmCluster::jobs(run.submission()).at(0)}).exit_code == 0);
+  run.check_nothing_remains();
+}
+
 TEST_CASE(
     "a batch job's output, which shows the UI's token, is private, but what the application saves is not") {
   const std::string directory = fresh_name();

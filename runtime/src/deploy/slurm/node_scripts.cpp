@@ -159,6 +159,8 @@ exit $status
                      fmt::arg("run", start_program(name, !application.is_on_nodes(), application)));
 }
 
+// Slurm kills the whole job KillWait after its SIGTERM. A driver that is slow to stop is killed a little
+// sooner, so that the script can still remove its files.
 std::string batch_script(const NodeLayout& layout, unsigned umask, const Shipment& application) {
   return fmt::format(R"sh({start}
 trap 'trap "" HUP INT TERM; remove_directories "$@"' EXIT
@@ -176,8 +178,18 @@ until is_mine "$1" && [ -e "$home/launch" ]; do
   fi
   sleep 0.1
 done
+limit_stop() {{
+  trap '' HUP INT TERM
+  began=$(date +%s)
+  grace=$(scontrol show config | sed -n 's/^KillWait *= *\([0-9]*\).*/\1/p')
+  grace=${{grace:-30}}
+  while kill -0 $program; do
+    [ $(($(date +%s) - began)) -lt $((grace > 5 ? grace - 3 : 2)) ] || kill -KILL $program
+    sleep 0.1
+  done
+}}
 {run}
-trap 'interrupted=1; kill -TERM $program' HUP INT TERM
+trap '[ -n "$interrupted" ] || limit_stop >/dev/null 2>&1 & interrupted=1; kill -TERM $program' HUP INT TERM
 await $program
 exit $status
 )sh",
