@@ -49,8 +49,9 @@ std::vector<std::string> corpus_lines(const Corpus& corpus) {
   std::vector<std::string> source;
   for (const char* folder : {"docs", "runtime/include", "scheduler", "rpc"}) {
     for (const fs::path& path : files_under(iskra::test::source_path(folder))) {
+      if (path.extension() != ".md" && path.extension() != ".hpp" && path.extension() != ".cpp") continue;
       std::ifstream file(path);
-      for (std::string line; path.extension() != ".svg" && std::getline(file, line);) {
+      for (std::string line; std::getline(file, line);) {
         source.emplace_back();
         for (const char letter : line) append_in(corpus.script, letter, source.back());
       }
