@@ -257,6 +257,17 @@ TEST_CASE("a driver that is larger than its executors has a job of its own, and 
   CHECK(mentions(run_submit({"--status", jobs[0]}).output, "CANCELLED"));
 }
 
+TEST_CASE("a driver that ends as its job is granted lets salloc end by itself") {
+  const TemporaryDirectory directory;
+  const std::string pause = "trap 'echo >" + directory / "signalled" + "' HUP\nsalloc \"$@\"\nsleep 0.05";
+  slurm().variables = {wrap_command(directory, "salloc", pause)};
+  Run run(Mode::client, "deploy_probe", {"throw"}, {"--conf=spark.executor.instances=1"});
+  slurm().variables.clear();
+  CHECK(run.wait() == 1);
+  CHECK_FALSE(std::filesystem::exists(directory / "signalled"));
+  run.check_nothing_remains();
+}
+
 TEST_CASE("a driver that is too slow to stop for Slurm leaves no files") {
   const TemporaryDirectory directory;
   const char* linger = "trap '' HUP TERM\nsalloc \"$@\"\nwhile kill -0 $PPID 2>/dev/null; do sleep 0.1; done";

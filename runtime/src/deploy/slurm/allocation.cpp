@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::string_view granted = "iskra: granted ";
 constexpr std::string_view queued = "salloc: Pending job allocation ";
+constexpr std::string_view allocated = "salloc: Granted job allocation ";
+constexpr std::chrono::seconds command_start_time{2};
 constexpr std::chrono::seconds release_time{10};
 
 }  // namespace
@@ -86,8 +88,7 @@ void Allocation::await_grant(Tool& holder) {
     const std::optional<std::string> line =
         job.empty() ? holder.read_line(deadline) : holder.read_line(pace.next(), &released_);
     if (line) {
-      for (const std::string_view start :
-           {granted, queued, std::string_view("salloc: Granted job allocation ")}) {
+      for (const std::string_view start : {granted, queued, allocated}) {
         if (line->starts_with(start)) job = line->substr(start.size());
       }
       update([&](Status& now) { now.job = job; });
@@ -172,9 +173,12 @@ Allocation::Status Allocation::refresh() {
 }
 
 void Allocation::give_back(Tool& holder) const {
-  // A job that was held ends as COMPLETED when salloc's command does. Any other needs the signal at once.
+  // A granted job ends as COMPLETED when salloc's command does. One that waits needs the signal, but a signal
+  // that meets salloc as it forks its command can leave that child deadlocked.
   const Status last = status();
-  holder.finish(last.phase == Phase::refused ? Clock::duration() : release_time);
+  const Clock::duration start_time =
+      contains(holder.tail(), allocated) ? command_start_time : Clock::duration();
+  holder.finish(last.phase == Phase::refused ? start_time : release_time);
   if (last.job.empty() || contains(holder.tail(), "Relinquishing job allocation")) return;
   try {
     run_tool({"scancel", "--quiet", last.job}, -1, release_time);
