@@ -4,7 +4,7 @@
 #include "storage/block_builder.hpp"
 #include "storage/block_services.hpp"
 #include "storage/block_task.hpp"
-#include "storage/download.hpp"
+#include "storage/remote_parts.hpp"
 #include "storage/stored_block.hpp"
 
 #include <algorithm>
@@ -48,27 +48,15 @@ class ShuffleFetch {
     if (locations->missing_map) fail(*locations->missing_map, "", "its output has no known location");
 
     outputs_.resize(locations->map_count);
-    std::vector<const ShuffleLocations::Holder*> others;
     for (const ShuffleLocations::Holder& holder : locations->holders) {
-      if (holder.id.executor == services_.cluster.executor) {
-        find_local(holder);
-      } else {
-        others.push_back(&holder);
-      }
+      if (holder.id.executor == services_.cluster.executor) find_local(holder);
     }
-    if (!others.empty()) fetch_remote(storage, others);
+    fetch_remote(storage, *locations);
     if (outputs_.size() >= many_maps) scraps_.emplace(storage, 0);
     return collect();
   }
 
  private:
-  /// A downloaded piece, and what it is a copy of.
-  struct Copy {
-    int map;
-    int piece;
-    int downloaded_piece;
-  };
-
   [[noreturn]] void fail(int map, const std::string& executor, std::string_view cause) {
     services_.map_locations.forget(shuffle_);
     fail_fetch(shuffle_, map, partition_, executor, cause);
@@ -82,43 +70,23 @@ class ShuffleFetch {
     }
   }
 
-  void fetch_remote(const std::shared_ptr<detail::Storage>& storage,
-                    std::vector<const ShuffleLocations::Holder*>& holders) {
-    // Reducers start at different holders, so that they do not all queue at the first.
-    std::rotate(holders.begin(), holders.begin() + partition_ % std::ssize(holders), holders.end());
-    std::vector<detail::Wanted> wanted;
-    wanted.reserve(holders.size());
-    for (const ShuffleLocations::Holder* holder : holders) {
-      wanted.push_back({holder->id.contact,
-                        {BlockGroup::shuffle, shuffle_},
-                        holder->tasks,
-                        partition_ * pieces_,
-                        pieces_});
-    }
-    detail::Download download = detail::download(*services_.cluster.env, storage, std::move(wanted), task_);
-    if (download.failure) {
-      const ShuffleLocations::Holder& holder = *holders[download.failure->source];
-      fail(holder.maps[download.failure->error.member()], holder.id.executor, download.failure->error.what());
-    }
-
-    downloaded_ = std::move(download.block);
-    for (const detail::Download::Origin& origin : download.origins) {
-      copies_.push_back(
-          {holders[origin.source]->maps[origin.member], origin.piece, static_cast<int>(copies_.size())});
-    }
-    std::ranges::sort(copies_, {}, &Copy::map);
-    metrics_.remote_bytes_read += downloaded_->bytes();
-    metrics_.shuffle_records_read += downloaded_->records();
+  void fetch_remote(const std::shared_ptr<detail::Storage>& storage, const ShuffleLocations& locations) {
+    remote_ = detail::fetch_remote_parts(services_.cluster, storage, locations, shuffle_, partition_, pieces_,
+                                         task_);
+    if (remote_.failure) fail(remote_.failure->map, remote_.failure->executor, remote_.failure->cause);
+    if (!remote_.block) return;
+    metrics_.remote_bytes_read += remote_.block->bytes();
+    metrics_.shuffle_records_read += remote_.block->records();
   }
 
   std::vector<std::vector<PieceRef>> collect() {
     std::vector<std::vector<PieceRef>> parts(static_cast<std::size_t>(pieces_));
-    auto copy = copies_.begin();
+    auto copy = remote_.copies.begin();
     for (int map = 0; map < std::ssize(outputs_); ++map) {
       if (const auto& local = outputs_[static_cast<std::size_t>(map)]) collect_local(local, parts);
       const auto first = copy;
-      for (; copy != copies_.end() && copy->map == map; ++copy) {
-        parts[static_cast<std::size_t>(copy->piece)].push_back({downloaded_, copy->downloaded_piece});
+      for (; copy != remote_.copies.end() && copy->map == map; ++copy) {
+        parts[static_cast<std::size_t>(copy->piece)].push_back({remote_.block, copy->downloaded_piece});
       }
       if (copy != first) ++metrics_.remote_blocks_fetched;
     }
@@ -173,8 +141,7 @@ class ShuffleFetch {
   TaskMetrics& metrics_;
 
   std::vector<std::shared_ptr<const Block>> outputs_;  ///< By map; null for those held elsewhere.
-  std::shared_ptr<const Block> downloaded_;
-  std::vector<Copy> copies_;
+  detail::RemoteParts remote_;
   std::optional<detail::BlockBuilder> scraps_;
 };
 
