@@ -56,6 +56,28 @@ TEST_CASE("pieces keep their records in order, under any budget") {
   CHECK(spilled <= 18);
 }
 
+TEST_CASE("a block of many small pieces reads the same at every size, before and after its eviction") {
+  Random random(3);
+  for (const std::size_t pieces : {16U, 300U}) {
+    for (std::size_t records = 1; records < 100 * pieces; records = records * 2 + random.below(3)) {
+      CAPTURE(records);
+      Store store(256 * mib);
+      std::vector<Records> model(pieces);
+      const bool is_skewed = random.chance(0.3);
+      BlockWriter writer(store.blocks, static_cast<int>(pieces));
+      for (std::size_t left = records; left > 0; --left) {
+        const std::size_t piece = is_skewed && random.chance(0.9) ? 1 : random.below(pieces);
+        append(writer, static_cast<int>(piece), model[piece].emplace_back(noise(random, random.below(80))));
+      }
+      const std::shared_ptr<const Block> block = writer.finish();
+      check_block(block, model);
+      store.evict_all();
+      CHECK_FALSE(block->is_in_memory());
+      check_block(block, model);
+    }
+  }
+}
+
 TEST_CASE("empty blocks and pieces read as nothing") {
   Store store(mib);
   const auto empty = make_block(store.blocks, {{}, {}});

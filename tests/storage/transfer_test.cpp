@@ -100,6 +100,29 @@ TEST_CASE("the small parts of many maps are read together, in the maps' order am
 
 }  // namespace
 
+TEST_CASE("reducers of many small partitions get theirs in map order, as maps are evicted between them") {
+  constexpr std::size_t partitions = 40;
+  Cluster cluster(2, 64 * mib);
+  Random random(6);
+  std::vector<Records> model(partitions);
+  for (std::size_t map = 0; map < 150; ++map) {
+    std::vector<Records> output;
+    for (Records& all : model) {
+      output.push_back(noise_records(random(), random.below(3), random.chance(0.1) ? 600 : 12));
+      all.insert(all.end(), output.back().begin(), output.back().end());
+    }
+    cluster.add_map(0, random.chance(0.2) ? 1 : 0, output, 1);
+  }
+  for (std::size_t partition = 0; partition < partitions; ++partition) {
+    if (partition == partitions / 2) cluster.store(0).evict_all();
+    CHECK((fetch(cluster[partition % 3 / 2], static_cast<int>(partition)) == model[partition]));
+  }
+  for (std::size_t executor = 0; executor < 2; ++executor) {
+    cluster[executor].remove({BlockGroup::shuffle, 0});
+    CHECK(cluster[executor].usage() == StorageUsage{});
+  }
+}
+
 TEST_CASE("a reducer gets each piece's parts in map order, under any budget") {
   for (std::uint64_t seed = 0; seed < 6; ++seed) {
     CAPTURE(seed);

@@ -2,6 +2,7 @@
 
 #include <iskra/base/error.hpp>
 #include <iskra/base/text.hpp>
+#include <iskra/codec/codec.hpp>
 #include <iskra/storage/block_manager.hpp>
 
 #include "storage/block_file.hpp"
@@ -15,6 +16,7 @@ namespace iskra {
 namespace detail {
 namespace {
 
+constexpr int fewest_logged_pieces = 16;
 constexpr std::size_t first_segment = 64;
 constexpr std::size_t doubling_limit = 2048;
 constexpr std::size_t largest_compaction = std::size_t{8} << 20;
@@ -23,7 +25,8 @@ constexpr std::size_t tolerated_waste = 1024;
 /// Segments grow with their piece, so that the room left unused in each stays in proportion.
 std::size_t next_segment_size(std::size_t piece_bytes) {
   const std::size_t size = std::max(std::min(piece_bytes, doubling_limit), piece_bytes / 3);
-  return std::clamp(size, first_segment, segment_bytes);
+  // Whole multiples keep flat records aligned, so that they can be read where they lie.
+  return std::clamp(size / first_segment * first_segment, first_segment, segment_bytes);
 }
 
 std::size_t checked_count(int pieces) {
@@ -39,11 +42,37 @@ BlockBuilder::BlockBuilder(std::shared_ptr<Storage> storage, int pieces)
       memory_(storage_->budget),
       bookkeeping_(storage_->budget) {
   count_bookkeeping();
+  if (pieces >= fewest_logged_pieces) log_.emplace(storage_->budget, pieces);
 }
 
 int BlockBuilder::add_piece() {
   cursors_.emplace_back();
   return pieces() - 1;
+}
+
+char* BlockBuilder::append_elsewhere(int piece, std::size_t bytes, std::uint32_t records) {
+  if (log_) {
+    if (char* room = log_->append(piece, bytes, records)) return room;
+    leave_log();
+  }
+  return append_to_segment(piece, bytes, records);
+}
+
+char* BlockBuilder::append_to_segment(int piece, std::size_t bytes, std::uint32_t records) {
+  PieceCursor& cursor = cursors_[static_cast<std::size_t>(piece)];
+  if (bytes > static_cast<std::size_t>(cursor.end - cursor.at)) make_room(piece, bytes);
+  return cursor.advance(bytes, records);
+}
+
+void BlockBuilder::leave_log() {
+  // So that each piece's first segment holds what it has so far.
+  log_->replay([this](int piece, std::string_view bytes, std::uint32_t /*records*/) {
+    cursors_[static_cast<std::size_t>(piece)].earlier_bytes += static_cast<std::uint32_t>(bytes.size());
+  });
+  log_->replay([this](int piece, std::string_view bytes, std::uint32_t records) {
+    copy_bytes(append_to_segment(piece, bytes.size(), records), bytes.data(), bytes.size());
+  });
+  log_.reset();
 }
 
 void BlockBuilder::make_room(int piece, std::size_t bytes) {
@@ -78,10 +107,7 @@ void BlockBuilder::make_room(int piece, std::size_t bytes) {
 }
 
 void BlockBuilder::append(int piece, std::string_view bytes, std::uint32_t records) {
-  PieceCursor& cursor = cursors_[static_cast<std::size_t>(piece)];
-  if (bytes.size() > static_cast<std::size_t>(cursor.end - cursor.at)) make_room(piece, bytes.size());
-  cursor.at = std::copy(bytes.begin(), bytes.end(), cursor.at);
-  cursor.records += records;
+  std::copy(bytes.begin(), bytes.end(), append_elsewhere(piece, bytes.size(), records));
 }
 
 void BlockBuilder::close_segment(int piece) {
@@ -152,6 +178,11 @@ void BlockBuilder::count_bookkeeping() {
 }
 
 std::shared_ptr<Block> BlockBuilder::finish() {
+  if (log_) {
+    if (const PackedPieces packed = log_->pack(memory_))
+      return StoredBlock::make(storage_, packed, pieces(), std::move(memory_));
+    leave_log();
+  }
   close_all_segments();
   compact();
   if (!on_disk_.empty()) in_memory_.insert(in_memory_.begin(), on_disk_.begin(), on_disk_.end());
@@ -168,7 +199,9 @@ BlockWriter::BlockWriter(BlockWriter&&) noexcept = default;
 BlockWriter& BlockWriter::operator=(BlockWriter&&) noexcept = default;
 BlockWriter::~BlockWriter() = default;
 
-void BlockWriter::make_room(int piece, std::size_t bytes) { builder_->make_room(piece, bytes); }
+char* BlockWriter::append_elsewhere(int piece, std::size_t bytes, std::uint32_t records) {
+  return builder_->append_elsewhere(piece, bytes, records);
+}
 
 void BlockWriter::append_bytes(int piece, std::string_view bytes) {
   for (std::size_t done = 0; done < bytes.size(); done += detail::segment_bytes) {

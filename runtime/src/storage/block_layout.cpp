@@ -29,7 +29,8 @@ void sort_by_piece(std::vector<Part>& parts, int pieces) {
 
 BlockLayout::BlockLayout(MemoryBudget& budget, std::span<const Part> parts, int pieces, Arena memory,
                          FileList files)
-    : memory_(std::move(memory)),
+    : pieces_(pieces),
+      memory_(std::move(memory)),
       files_(std::move(files)),
       is_sparse_(parts.size() < static_cast<std::size_t>(pieces) / 16),
       charge_(budget) {
@@ -55,7 +56,19 @@ BlockLayout::BlockLayout(MemoryBudget& budget, std::span<const Part> parts, int 
                       files_.capacity() * sizeof(FileList::value_type));
 }
 
-std::span<const IndexEntry> BlockLayout::entries(int piece) const noexcept {
+BlockLayout::BlockLayout(MemoryBudget& budget, PackedPieces packed, int pieces, Arena memory)
+    : packed_(packed), pieces_(pieces), memory_(std::move(memory)), charge_(budget) {
+  charge_.set_quietly(block_overhead);
+}
+
+std::span<const IndexEntry> BlockLayout::entries(int piece, EntryRoom& room) const noexcept {
+  if (!packed_) return stored_entries(piece);
+  const Segment segment = packed_[piece];
+  room = {IndexEntry{}, {Place(segment.bytes.data()), segment.bytes.size(), segment.records}};
+  return {&room[1], segment.bytes.empty() ? 0U : 1U};
+}
+
+std::span<const IndexEntry> BlockLayout::stored_entries(int piece) const noexcept {
   auto row = static_cast<std::size_t>(piece);
   if (is_sparse_) {
     const auto found = std::lower_bound(row_pieces_.begin(), row_pieces_.end(), piece);
@@ -66,18 +79,24 @@ std::span<const IndexEntry> BlockLayout::entries(int piece) const noexcept {
 }
 
 std::uint64_t BlockLayout::bytes(int piece) const noexcept {
-  const std::span<const IndexEntry> found = entries(piece);
+  if (packed_) return packed_[piece].bytes.size();
+  const std::span<const IndexEntry> found = stored_entries(piece);
   return found.empty() ? 0 : found.back().end - start_of(found.front());
 }
 
 std::uint64_t BlockLayout::records(int piece) const noexcept {
+  if (packed_) return packed_[piece].records;
   std::uint64_t total = 0;
-  for (const IndexEntry& entry : entries(piece)) total += entry.records;
+  for (const IndexEntry& entry : stored_entries(piece)) total += entry.records;
   return total;
 }
 
 std::vector<Part> BlockLayout::parts() const {
   std::vector<Part> all;
+  for (int piece = 0; packed_ && piece < pieces_; ++piece) {
+    const auto [bytes, records] = packed_[piece];
+    if (!bytes.empty()) all.push_back({Place(bytes.data()), bytes.size(), records, 0, piece});
+  }
   all.reserve(entries_.size());
   for (std::size_t row = 0; row + 1 < row_starts_.size(); ++row) {
     const int piece = is_sparse_ ? row_pieces_[row] : static_cast<int>(row);

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "storage/arena.hpp"
+#include "storage/packed_pieces.hpp"
 #include "storage/scratch.hpp"
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -59,8 +61,15 @@ class BlockLayout {
  public:
   /// `parts` are in the order of their pieces.
   BlockLayout(MemoryBudget& budget, std::span<const Part> parts, int pieces, Arena memory, FileList files);
+  /// The pieces lie in `memory`.
+  BlockLayout(MemoryBudget& budget, PackedPieces packed, int pieces, Arena memory);
 
-  std::span<const IndexEntry> entries(int piece) const noexcept;
+  /// Empty unless it was made so.
+  PackedPieces packed() const noexcept { return packed_; }
+
+  /// A packed block stores no entries, so a piece's one is made here, after one that ends at 0.
+  using EntryRoom = std::array<IndexEntry, 2>;
+  std::span<const IndexEntry> entries(int piece, EntryRoom& room) const noexcept;
 
   /// The bytes of all entries before this one.
   std::uint64_t start_of(const IndexEntry& entry) const noexcept {
@@ -72,14 +81,19 @@ class BlockLayout {
 
   std::vector<Part> parts() const;
   std::size_t memory_bytes() const noexcept { return memory_.held(); }
+  bool is_in_memory() const noexcept { return packed_ || files_.empty(); }
   const FileList& files() const noexcept { return files_; }
 
  private:
+  std::span<const IndexEntry> stored_entries(int piece) const noexcept;
+
+  PackedPieces packed_;
+  int pieces_;
   Arena memory_;
   FileList files_;
   std::vector<IndexEntry> entries_;
   /// The pieces that have entries, if those are few. Otherwise every piece has a row.
-  bool is_sparse_;
+  bool is_sparse_ = false;
   std::vector<int> row_pieces_;
   std::vector<std::uint32_t> row_starts_;
   MemoryCharge charge_;

@@ -22,9 +22,23 @@ bool BlockTable::IdSet::contains(std::int64_t id) const {
 }
 
 void BlockTable::put(BlockSet set, std::int64_t member, BlockPointer block) {
+  std::shared_ptr<const LocalOutputs> outdated;
   const std::unique_lock lock(mutex_);
   if (closed_ || (set.group == BlockGroup::shuffle && removed_shuffles_.contains(set.id))) return;
-  sets_[set][member].swap(block);
+  Members& members = sets_[set];
+  members.blocks[member].swap(block);
+  members.outputs.swap(outdated);
+}
+
+void BlockTable::remember(BlockSet set, std::shared_ptr<const LocalOutputs> outputs) {
+  const std::unique_lock lock(mutex_);
+  if (const auto found = sets_.find(set); found != sets_.end()) found->second.outputs.swap(outputs);
+}
+
+std::shared_ptr<const LocalOutputs> BlockTable::remembered(BlockSet set) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = sets_.find(set);
+  return found == sets_.end() ? nullptr : found->second.outputs;
 }
 
 std::vector<BlockTable::BlockPointer> BlockTable::find(BlockSet set,
@@ -34,7 +48,7 @@ std::vector<BlockTable::BlockPointer> BlockTable::find(BlockSet set,
   const auto found = sets_.find(set);
   if (found == sets_.end()) return blocks;
   for (std::size_t i = 0; i < members.size(); ++i) {
-    if (const auto entry = found->second.find(members[i]); entry != found->second.end())
+    if (const auto entry = found->second.blocks.find(members[i]); entry != found->second.blocks.end())
       blocks[i] = entry->second;
   }
   return blocks;
@@ -48,20 +62,22 @@ BlockTable::BlockPointer BlockTable::take(BlockSet set, std::int64_t member, con
   const std::unique_lock lock(mutex_);
   const auto found = sets_.find(set);
   if (found == sets_.end()) return nullptr;
-  const auto entry = found->second.find(member);
-  if (entry == found->second.end() || entry->second.get() != block) return nullptr;
+  const auto entry = found->second.blocks.find(member);
+  if (entry == found->second.blocks.end() || entry->second.get() != block) return nullptr;
   BlockPointer taken = std::move(entry->second);
-  found->second.erase(entry);
-  if (found->second.empty()) sets_.erase(found);
+  found->second.blocks.erase(entry);
+  if (found->second.blocks.empty()) sets_.erase(found);
   return taken;
 }
 
 std::vector<BlockTable::BlockPointer> BlockTable::take(BlockSet set) {
   std::vector<BlockPointer> taken;
+  decltype(sets_)::node_type node;
   const std::unique_lock lock(mutex_);
   if (set.group == BlockGroup::shuffle) removed_shuffles_.insert(set.id);
-  if (auto node = sets_.extract(set)) {
-    for (auto& entry : node.mapped()) taken.push_back(std::move(entry.second));
+  node = sets_.extract(set);
+  if (node) {
+    for (auto& entry : node.mapped().blocks) taken.push_back(std::move(entry.second));
   }
   return taken;
 }
@@ -77,7 +93,7 @@ std::uint64_t BlockTable::count(BlockGroup group) const {
   std::uint64_t total = 0;
   const std::shared_lock lock(mutex_);
   for (const auto& [set, members] : sets_) {
-    if (set.group == group) total += members.size();
+    if (set.group == group) total += members.blocks.size();
   }
   return total;
 }

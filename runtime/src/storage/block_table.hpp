@@ -23,6 +23,19 @@ struct BlockSet {
   auto operator<=>(const BlockSet&) const = default;
 };
 
+struct ShuffleLocations;
+
+/// The map outputs that an executor holds itself, in map order, according to one answer of the tracker.
+struct LocalOutputs {
+  struct Output {
+    int map;
+    std::shared_ptr<const Block> block;
+  };
+
+  std::shared_ptr<const ShuffleLocations> locations;
+  std::vector<Output> outputs;
+};
+
 /// The blocks that a manager keeps by name. Thread-safe. No block is destroyed under its lock.
 class BlockTable {
  public:
@@ -35,6 +48,11 @@ class BlockTable {
   /// Null for each member that is not here.
   std::vector<BlockPointer> find(BlockSet set, std::span<const std::int64_t> members) const;
   BlockPointer find(BlockSet set, std::int64_t member) const;
+
+  /// Kept with the set, if there is one, so that each reducer need not find its blocks one by one.
+  void remember(BlockSet set, std::shared_ptr<const LocalOutputs> outputs);
+  /// Null if there are none, or a block has been put since.
+  std::shared_ptr<const LocalOutputs> remembered(BlockSet set) const;
 
   /// Null, with nothing changed, unless the name is that block's.
   BlockPointer take(BlockSet set, std::int64_t member, const Block* block);
@@ -56,8 +74,13 @@ class BlockTable {
     std::map<std::int64_t, std::int64_t> last_by_first_;
   };
 
+  struct Members {
+    std::unordered_map<std::int64_t, BlockPointer> blocks;
+    std::shared_ptr<const LocalOutputs> outputs;
+  };
+
   mutable std::shared_mutex mutex_;
-  std::map<BlockSet, std::unordered_map<std::int64_t, BlockPointer>> sets_;
+  std::map<BlockSet, Members> sets_;
   IdSet removed_shuffles_;
   bool closed_ = false;
 };

@@ -21,7 +21,7 @@ void PieceScanner::open(const Block& block, int piece, PiecePosition from) {
 }
 
 void PieceScanner::seek() {
-  entries_ = layout_->entries(piece_);
+  entries_ = layout_->entries(piece_, entry_room_);
   within_ = {};
   if (position_.bytes == 0 || entries_.empty()) return;
 

@@ -46,6 +46,7 @@ class PieceScanner {
   int piece_ = 0;
   PiecePosition position_;
   std::shared_ptr<const BlockLayout> layout_;
+  BlockLayout::EntryRoom entry_room_;
   std::span<const IndexEntry> entries_;  ///< Those not yet passed.
   PiecePosition within_;                 ///< What has been read of the first of them.
 };

@@ -1,19 +1,20 @@
 #include <iskra/base/text.hpp>
 #include <iskra/storage/block_manager.hpp>
 
-#include "storage/block_builder.hpp"
 #include "storage/block_services.hpp"
 #include "storage/block_task.hpp"
+#include "storage/part_collector.hpp"
 #include "storage/remote_parts.hpp"
 #include "storage/stored_block.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <limits>
 #include <utility>
 
 namespace iskra {
 namespace {
 
+using detail::LocalOutputs;
 using detail::ShuffleLocations;
 using detail::StoredBlock;
 
@@ -25,10 +26,7 @@ using detail::StoredBlock;
   detail::throw_fetch_failed({shuffle, map, partition, executor, concat(message, ": ", cause)});
 }
 
-/// With this many maps, parts of up to this size are copied together as they are found. Coming back to each
-/// block to count and to read them would cost far more, since every reducer takes the same locks.
-constexpr std::size_t many_maps = 32;
-constexpr std::uint64_t scrap_bytes = 1024;
+constexpr std::size_t prefetched_outputs = 64;
 
 /// Gathers one reduce partition's parts from all holders.
 class ShuffleFetch {
@@ -47,13 +45,9 @@ class ShuffleFetch {
     if (!locations->registered) fail(-1, "", "the driver knows no such shuffle");
     if (locations->missing_map) fail(*locations->missing_map, "", "its output has no known location");
 
-    outputs_.resize(locations->map_count);
-    for (const ShuffleLocations::Holder& holder : locations->holders) {
-      if (holder.id.executor == services_.cluster.executor) find_local(holder);
-    }
+    find_local(locations);
     fetch_remote(storage, *locations);
-    if (outputs_.size() >= many_maps) scraps_.emplace(storage, 0);
-    return collect();
+    return collect(storage);
   }
 
  private:
@@ -62,74 +56,62 @@ class ShuffleFetch {
     fail_fetch(shuffle_, map, partition_, executor, cause);
   }
 
-  void find_local(const ShuffleLocations::Holder& holder) {
-    auto blocks = services_.table.find({BlockGroup::shuffle, shuffle_}, holder.tasks);
-    for (std::size_t i = 0; i < blocks.size(); ++i) {
-      if (!blocks[i]) fail(holder.maps[i], holder.id.executor, "the block is not there");
-      outputs_[static_cast<std::size_t>(holder.maps[i])] = std::move(blocks[i]);
+  void find_local(const std::shared_ptr<const ShuffleLocations>& locations) {
+    const detail::BlockSet set{BlockGroup::shuffle, shuffle_};
+    local_ = services_.table.remembered(set);
+    if (local_ && local_->locations == locations) return;
+
+    const auto found = std::make_shared<LocalOutputs>(LocalOutputs{locations});
+    for (const ShuffleLocations::Holder& holder : locations->holders) {
+      if (holder.id.executor != services_.cluster.executor) continue;
+      auto blocks = services_.table.find(set, holder.tasks);
+      for (std::size_t i = 0; i < blocks.size(); ++i) {
+        if (!blocks[i]) fail(holder.maps[i], holder.id.executor, "the block is not there");
+        found->outputs.push_back({holder.maps[i], std::move(blocks[i])});
+      }
     }
+    std::ranges::sort(found->outputs, {}, &LocalOutputs::Output::map);
+    services_.table.remember(set, local_ = found);
   }
 
   void fetch_remote(const std::shared_ptr<detail::Storage>& storage, const ShuffleLocations& locations) {
     remote_ = detail::fetch_remote_parts(services_.cluster, storage, locations, shuffle_, partition_, pieces_,
                                          task_);
     if (remote_.failure) fail(remote_.failure->map, remote_.failure->executor, remote_.failure->cause);
-    if (!remote_.block) return;
-    metrics_.remote_bytes_read += remote_.block->bytes();
-    metrics_.shuffle_records_read += remote_.block->records();
+    for (std::size_t i = 0; i < remote_.copies.size(); ++i) {
+      if (i == 0 || remote_.copies[i].map != remote_.copies[i - 1].map) ++metrics_.remote_blocks_fetched;
+    }
+    if (pieces_ > 1) std::ranges::stable_sort(remote_.copies, {}, &detail::RemoteParts::Copy::piece);
   }
 
-  std::vector<std::vector<PieceRef>> collect() {
-    std::vector<std::vector<PieceRef>> parts(static_cast<std::size_t>(pieces_));
+  std::vector<std::vector<PieceRef>> collect(const std::shared_ptr<detail::Storage>& storage) {
+    const std::vector<LocalOutputs::Output>& outputs = local_->outputs;
+    const int first = partition_ * pieces_;
+    std::vector<unsigned> has_records(outputs.size());
+    detail::PartCollector parts(storage);
     auto copy = remote_.copies.begin();
-    for (int map = 0; map < std::ssize(outputs_); ++map) {
-      if (const auto& local = outputs_[static_cast<std::size_t>(map)]) collect_local(local, parts);
-      const auto first = copy;
-      for (; copy != remote_.copies.end() && copy->map == map; ++copy) {
-        parts[static_cast<std::size_t>(copy->piece)].push_back({remote_.block, copy->downloaded_piece});
-      }
-      if (copy != first) ++metrics_.remote_blocks_fetched;
-    }
-    if (scraps_) {
-      const std::shared_ptr<const Block> scraps = scraps_->finish();
-      for (std::vector<PieceRef>& piece : parts) {
-        for (PieceRef& part : piece) {
-          if (!part.block) part.block = scraps;
+    for (int piece = 0; piece < pieces_; ++piece) {
+      const auto add_copies_before = [&](int map) {
+        for (; copy != remote_.copies.end() && copy->piece == piece && copy->map < map; ++copy)
+          parts.add(remote_.block, copy->downloaded_piece);
+      };
+      for (std::size_t begin = 0, end = 0; begin < outputs.size(); begin = end) {
+        end = std::min(begin + prefetched_outputs, outputs.size());
+        for (std::size_t i = begin; i < end; ++i) parts.prefetch(*outputs[i].block, first + piece);
+        for (std::size_t i = begin; i < end; ++i) {
+          add_copies_before(outputs[i].map);
+          has_records[i] |= parts.add(outputs[i].block, first + piece) ? 1U : 0U;
         }
       }
+      add_copies_before(std::numeric_limits<int>::max());
+      parts.end_piece();
     }
-    return parts;
-  }
-
-  void collect_local(const std::shared_ptr<const Block>& block, std::vector<std::vector<PieceRef>>& parts) {
-    const StoredBlock& stored = StoredBlock::of(*block);
-    const int first = partition_ * pieces_;
-    stored.check_piece(first);
-    stored.check_piece(first + pieces_ - 1);
-    const auto layout = stored.layout();
-    const std::uint64_t bytes_before = metrics_.local_bytes_read;
-    for (int piece = first; piece < first + pieces_; ++piece) {
-      const std::uint64_t bytes = layout->bytes(piece);
-      if (bytes == 0) continue;
-      std::vector<PieceRef>& found = parts[static_cast<std::size_t>(piece - first)];
-      if (scraps_ && bytes <= scrap_bytes && layout->files().empty()) {
-        copy_scrap(*layout, piece, found);
-      } else {
-        found.push_back({block, piece});
-      }
-      metrics_.local_bytes_read += bytes;
-      metrics_.shuffle_records_read += layout->records(piece);
-    }
-    if (metrics_.local_bytes_read != bytes_before) ++metrics_.local_blocks_fetched;
-  }
-
-  /// Only neighbours share a piece, so that the maps' order holds. Its reference has no block until the end.
-  void copy_scrap(const detail::BlockLayout& layout, int piece, std::vector<PieceRef>& found) {
-    if (found.empty() || found.back().block) found.push_back({nullptr, scraps_->add_piece()});
-    for (const detail::IndexEntry& entry : layout.entries(piece)) {
-      scraps_->append(found.back().piece, {entry.place.memory(), entry.end - layout.start_of(entry)},
-                      entry.records);
-    }
+    const std::uint64_t remote_bytes = remote_.block ? remote_.block->bytes() : 0;
+    metrics_.remote_bytes_read += remote_bytes;
+    metrics_.local_bytes_read += parts.bytes() - remote_bytes;
+    metrics_.shuffle_records_read += parts.records();
+    metrics_.local_blocks_fetched += static_cast<std::uint64_t>(std::ranges::count(has_records, 1U));
+    return std::move(parts).finish();
   }
 
   detail::BlockServices& services_;
@@ -140,9 +122,8 @@ class ShuffleFetch {
   TaskMetrics unused_metrics_;
   TaskMetrics& metrics_;
 
-  std::vector<std::shared_ptr<const Block>> outputs_;  ///< By map; null for those held elsewhere.
+  std::shared_ptr<const LocalOutputs> local_;
   detail::RemoteParts remote_;
-  std::optional<detail::BlockBuilder> scraps_;
 };
 
 }  // namespace
@@ -154,8 +135,9 @@ MapStatus BlockManager::put_map_output(ShuffleId shuffle, const BlockTask& task,
   StoredBlock& stored = StoredBlock::of(*block);
   const auto layout = stored.layout();
   std::vector<std::uint64_t> sizes(static_cast<std::size_t>(block->pieces() / pieces_per_partition));
-  for (int piece = 0; piece < block->pieces(); ++piece) {
-    sizes[static_cast<std::size_t>(piece / pieces_per_partition)] += layout->bytes(piece);
+  int piece = 0;
+  for (std::uint64_t& size : sizes) {
+    for (const int end = piece + pieces_per_partition; piece < end; ++piece) size += layout->bytes(piece);
   }
   if (task.metrics != nullptr) {
     task.metrics->shuffle_bytes_written += block->bytes();
@@ -163,8 +145,8 @@ MapStatus BlockManager::put_map_output(ShuffleId shuffle, const BlockTask& task,
   }
 
   stored.set_hooks({.on_damage = [shuffle, map = task.partition, pieces_per_partition,
-                                  executor = services_->cluster.executor](int piece, const Error& error) {
-    fail_fetch(shuffle, map, piece / pieces_per_partition, executor, error.what());
+                                  executor = services_->cluster.executor](int damaged, const Error& error) {
+    fail_fetch(shuffle, map, damaged / pieces_per_partition, executor, error.what());
   }});
   services_->table.put({BlockGroup::shuffle, shuffle}, task.id, std::move(block));
   return MapStatus::from_sizes(sizes);

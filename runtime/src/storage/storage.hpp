@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <shared_mutex>
 #include <utility>
 
 namespace iskra::detail {
@@ -23,6 +24,8 @@ struct Storage {
   const StorageSettings settings;
   MemoryBudget budget;
   Scratch scratch;
+  /// While it is held shared, no block's layout is replaced. Its holder may take nothing from the budget.
+  std::shared_mutex layouts;
 };
 
 /// Those of the calling thread's task, or null.

@@ -20,7 +20,7 @@ std::uint64_t Block::records(int piece) const {
   return pieces_ == 1 ? records_ : stored.layout()->records(piece);
 }
 
-bool Block::is_in_memory() const { return detail::StoredBlock::of(*this).layout()->files().empty(); }
+bool Block::is_in_memory() const { return detail::StoredBlock::of(*this).layout()->is_in_memory(); }
 
 namespace detail {
 
@@ -33,12 +33,23 @@ std::shared_ptr<StoredBlock> StoredBlock::make(std::shared_ptr<Storage> storage,
     bytes += part.bytes;
     records += part.records;
   }
-  MemoryBudget& budget = storage->budget;
-  const std::size_t held = memory.held();
-  auto layout =
-      std::make_shared<const BlockLayout>(budget, parts, pieces, std::move(memory), std::move(files));
-  auto block = std::make_shared<StoredBlock>(std::move(storage), std::move(layout), pieces, bytes, records);
-  if (held > 0) budget.offer(block, held);
+  auto layout = std::make_shared<const BlockLayout>(storage->budget, parts, pieces, std::move(memory),
+                                                    std::move(files));
+  return offered(
+      std::make_shared<StoredBlock>(std::move(storage), std::move(layout), pieces, bytes, records));
+}
+
+std::shared_ptr<StoredBlock> StoredBlock::make(std::shared_ptr<Storage> storage, PackedPieces packed,
+                                               int pieces, Arena memory) {
+  const auto [bytes, records] = packed.starts[pieces];
+  auto layout = std::make_shared<const BlockLayout>(storage->budget, packed, pieces, std::move(memory));
+  return offered(
+      std::make_shared<StoredBlock>(std::move(storage), std::move(layout), pieces, bytes, records));
+}
+
+std::shared_ptr<StoredBlock> StoredBlock::offered(std::shared_ptr<StoredBlock> block) {
+  if (const std::size_t held = block->layout_->memory_bytes(); held > 0)
+    block->storage_->budget.offer(block, held);
   return block;
 }
 
@@ -56,10 +67,8 @@ std::shared_ptr<const BlockLayout> StoredBlock::layout() const {
   return layout_;
 }
 
-void StoredBlock::check_piece(int piece) const {
-  if (piece < 0 || piece >= pieces()) {
-    throw Error(ErrorKind::invalid_argument, concat("a block of ", pieces(), " pieces has no piece ", piece));
-  }
+void StoredBlock::throw_no_piece(int piece) const {
+  throw Error(ErrorKind::invalid_argument, concat("a block of ", pieces(), " pieces has no piece ", piece));
 }
 
 void StoredBlock::set_hooks(BlockHooks hooks) {
@@ -109,6 +118,7 @@ void StoredBlock::write_out() {
   auto replacement =
       std::make_shared<const BlockLayout>(budget, on_disk, pieces(), Arena(budget), std::move(files));
 
+  const std::lock_guard unheld(storage_->layouts);
   const std::lock_guard lock(mutex_);
   layout_ = std::move(replacement);
   current_.store(layout_.get(), std::memory_order_relaxed);

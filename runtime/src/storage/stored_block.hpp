@@ -27,6 +27,8 @@ class StoredBlock final : public Block, public Evictable {
   /// Also offers its memory to the budget.
   static std::shared_ptr<StoredBlock> make(std::shared_ptr<Storage> storage, std::vector<Part> parts,
                                            int pieces, Arena memory, FileList files);
+  static std::shared_ptr<StoredBlock> make(std::shared_ptr<Storage> storage, PackedPieces packed, int pieces,
+                                           Arena memory);
 
   /// A const Block promises its records, not where they lie.
   static StoredBlock& of(const Block& block) noexcept {
@@ -39,12 +41,16 @@ class StoredBlock final : public Block, public Evictable {
 
   const std::shared_ptr<Storage>& storage() const noexcept { return storage_; }
   std::shared_ptr<const BlockLayout> layout() const;
+  /// For a caller that holds Storage::layouts, and visits too many blocks to lock each.
+  const BlockLayout& held_layout() const noexcept { return *current_.load(std::memory_order_relaxed); }
   bool is_current(const BlockLayout& layout) const noexcept {
     return current_.load(std::memory_order_relaxed) == &layout;
   }
 
   /// Throws ErrorKind::invalid_argument if there is no such piece.
-  void check_piece(int piece) const;
+  void check_piece(int piece) const {
+    if (piece < 0 || piece >= pieces()) throw_no_piece(piece);
+  }
 
   void set_hooks(BlockHooks hooks);
   void report_damage(int piece, const Error& error) const;
@@ -56,6 +62,8 @@ class StoredBlock final : public Block, public Evictable {
   static void move_to_disk(const std::shared_ptr<const Block>& block);
 
  private:
+  static std::shared_ptr<StoredBlock> offered(std::shared_ptr<StoredBlock> block);
+  [[noreturn]] void throw_no_piece(int piece) const;
   void write_out();
 
   const std::shared_ptr<Storage> storage_;

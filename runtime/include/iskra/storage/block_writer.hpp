@@ -15,6 +15,13 @@ namespace detail {
 
 /// The room left in a piece's open segment.
 struct PieceCursor {
+  char* advance(std::size_t bytes, std::uint32_t more_records) noexcept {
+    char* const room = at;
+    at = room + bytes;
+    records += more_records;
+    return room;
+  }
+
   char* at = nullptr;
   char* end = nullptr;
   char* start = nullptr;
@@ -42,12 +49,9 @@ class BlockWriter {
   char* append(int piece, std::size_t bytes, std::uint32_t records = 1) {
     detail::PieceCursor& cursor = cursors_[piece];
     if (bytes > static_cast<std::size_t>(cursor.end - cursor.at)) [[unlikely]] {
-      make_room(piece, bytes);
+      return append_elsewhere(piece, bytes, records);
     }
-    char* room = cursor.at;
-    cursor.at = room + bytes;
-    cursor.records += records;
-    return room;
+    return cursor.advance(bytes, records);
   }
 
   /// Appends one large value in parts that each count as a record, for `read_all` to join.
@@ -57,7 +61,7 @@ class BlockWriter {
   std::shared_ptr<Block> finish();
 
  private:
-  void make_room(int piece, std::size_t bytes);
+  char* append_elsewhere(int piece, std::size_t bytes, std::uint32_t records);
 
   std::unique_ptr<detail::BlockBuilder> builder_;
   detail::PieceCursor* cursors_;
