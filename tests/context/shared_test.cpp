@@ -117,6 +117,19 @@ TEST_CASE("accumulators of every kind add up, on the driver too") {
   }
 }
 
+TEST_CASE("many accumulators that each record adds to keep their own totals, from task to task") {
+  Context context(master("local[1]"));
+  std::vector<Accumulator<std::int64_t>> totals(20);
+  for (auto& total : totals) total = context.accumulator<std::int64_t>();
+  context.range(0, 100, 1, 4)
+      .for_each(
+          [](std::int64_t /*row*/, const std::vector<Accumulator<std::int64_t>>& all) {
+            for (std::size_t i = 0; i < all.size(); ++i) all[i].add(i);
+          },
+          totals);
+  for (std::size_t i = 0; i < totals.size(); ++i) CHECK(totals[i].value() == 100 * i);
+}
+
 TEST_CASE("DAG-25 a failed attempt adds nothing to an accumulator") {
   Context context(master("local[2,3]"));
   const auto count = context.accumulator<int>();

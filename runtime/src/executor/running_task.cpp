@@ -17,7 +17,10 @@ class TaskScope {
   explicit TaskScope(RunningTask& task) { thread_slots().task = &task; }
   TaskScope(const TaskScope&) = delete;
   TaskScope& operator=(const TaskScope&) = delete;
-  ~TaskScope() { thread_slots().task = nullptr; }
+  ~TaskScope() {
+    thread_slots().task = nullptr;
+    recent_totals = {};
+  }
 };
 
 ExceptionFailure describe_current_exception() {

@@ -87,7 +87,10 @@ std::int64_t register_accumulator(Driver& driver, std::string name, std::unique_
 
 Total* task_total(std::int64_t id, MakeTotal* make) {
   RunningTask* task = RunningTask::on_this_thread();
-  return task != nullptr && id != 0 ? &task->total(id, make) : nullptr;
+  if (task == nullptr || id == 0) return nullptr;
+  Total* const part = &task->total(id, make);
+  if (!this_thread::is_simulated()) recent_totals.entry_for(id) = {id, part};
+  return part;
 }
 
 void use_driver_total(std::int64_t id, const std::function<void(Total&)>& use) {

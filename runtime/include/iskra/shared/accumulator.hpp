@@ -2,7 +2,9 @@
 
 #include <iskra/codec/codec.hpp>
 
+#include <array>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <iterator>
@@ -89,6 +91,22 @@ using MakeTotal = std::unique_ptr<Total>();
 
 std::int64_t register_accumulator(Driver& driver, std::string name, std::unique_ptr<Total> total);
 
+/// The parts that this thread's task used last, so that adding for each record takes no call. It stays empty
+/// in a simulation, whose tasks share a thread.
+struct RecentTotals {
+  struct Entry {
+    std::int64_t id = -1;
+    Total* part = nullptr;
+  };
+
+  Entry& entry_for(std::int64_t id) noexcept {
+    return entries[static_cast<std::size_t>(id) % entries.size()];
+  }
+
+  std::array<Entry, 8> entries;
+};
+inline constinit thread_local RecentTotals recent_totals;
+
 /// The running task's part, or null outside a task.
 Total* task_total(std::int64_t id, MakeTotal* make);
 
@@ -117,15 +135,14 @@ class Accumulator {
   template <class Input>
   requires requires(Value& total, Input&& input) { Kind::add(total, std::forward<Input>(input)); }
   void add(Input&& input) const {
-    const auto add_to = [&input](detail::Total& total) {
-      if constexpr (std::is_arithmetic_v<KindOrNumber>) {
-        Kind::add(value_of(total), static_cast<Value>(input));
-      } else {
-        Kind::add(value_of(total), std::forward<Input>(input));
-      }
-    };
-    if (detail::Total* part = detail::task_total(id_, Total::make)) return add_to(*part);
-    detail::use_driver_total(id_, add_to);
+    if (const auto& recent = detail::recent_totals.entry_for(id_); recent.id == id_) [[likely]] {
+      return add_to(*recent.part, std::forward<Input>(input));
+    }
+    if constexpr (std::is_arithmetic_v<KindOrNumber>) {
+      find_and_add<Value>(id_, static_cast<Value>(input));
+    } else {
+      find_and_add<Input&&>(id_, std::forward<Input>(input));
+    }
   }
 
   /// These throw ErrorKind::invalid_argument in a task, and ErrorKind::stopped once the context is destroyed.
@@ -150,6 +167,22 @@ class Accumulator {
   }
 
   static Value& value_of(detail::Total& total) noexcept { return static_cast<Total&>(total).value; }
+
+  template <class Input>
+  static void add_to(detail::Total& total, Input&& input) {
+    if constexpr (std::is_arithmetic_v<KindOrNumber>) {
+      Kind::add(value_of(total), static_cast<Value>(input));
+    } else {
+      Kind::add(value_of(total), std::forward<Input>(input));
+    }
+  }
+
+  template <class Input>
+  [[gnu::noinline]] static void find_and_add(std::int64_t id, Input input) {
+    const auto add = [&input](detail::Total& total) { add_to(total, std::forward<Input>(input)); };
+    if (detail::Total* part = detail::task_total(id, Total::make)) return add(*part);
+    detail::use_driver_total(id, add);
+  }
 
   std::int64_t id_ = 0;
 };
