@@ -55,6 +55,24 @@ TEST_CASE("a persisted RDD is computed once, until it is unpersisted") {
   }
 }
 
+TEST_CASE("functions that change their records leave a persisted RDD as it was") {
+  Context context(master("local[2]"));
+  const Rdd<Number> numbers = context.range(0, 5000, 1, 2).cache();
+  CHECK(numbers.map([](Number& number) { return ++number; }).collect() == from_to(1, 5001));
+  numbers.for_each([](Number& number) { number = -1; });
+  const auto doubled = numbers.map_partitions([](Records<Number>& records) {
+    Number total = 0;
+    for (auto record = records.begin(); record != records.end(); ++record) {
+      *record *= 2;
+      total += *record;
+    }
+    return std::array{total};
+  });
+  CHECK(doubled.sum() == 4999 * 5000);
+  CHECK(numbers.filter([](Number number) { return number >= 4000; }).collect() == from_to(4000, 5000));
+  CHECK(numbers.collect() == from_to(0, 5000));
+}
+
 TEST_CASE("a storage level changes only through unpersist") {
   Context context(master("local[2]"));
   const auto rdd = context.range(4).cache().cache();

@@ -1,5 +1,6 @@
 #include <iskra/shuffle/record_list.hpp>
 
+#include <algorithm>
 #include <numeric>
 
 namespace iskra::detail {
@@ -13,10 +14,18 @@ KeyId* KeyGroups::extend(std::size_t records) {
 }
 
 void KeyGroups::seal(std::size_t keys) {
-  is_one_to_one_ = ids_.size() == keys;
-  for (std::size_t record = 0; is_one_to_one_ && record < keys; ++record)
-    is_one_to_one_ = ids_[record] == record;
+  is_in_order_ = std::ranges::is_sorted(ids_);
+  is_one_to_one_ = is_in_order_ && ids_.size() == keys && std::ranges::adjacent_find(ids_) == ids_.end();
   if (is_one_to_one_) return;
+  if (is_in_order_) {
+    starts_.resize(keys + 1);
+    std::uint32_t record = 0;
+    for (KeyId key = 0; key <= keys; ++key) {
+      while (record < ids_.size() && ids_[record] < key) ++record;
+      starts_[key] = record;
+    }
+    return;
+  }
 
   // A counting sort. Each key's start is kept one place up until its records are in.
   starts_.assign(keys + 2, 0);

@@ -23,8 +23,11 @@ namespace iskra::detail {
 
 template <class T, class Visit>
 void for_each_record(Stream<T>& records, const Visit& visit) {
-  for (auto batch = records.next(); !batch.empty(); batch = records.next()) {
-    for (T& record : batch) visit(record);
+  for (auto batch = pull(records); !batch.empty(); batch = pull(records)) {
+    for (Pulled<T>& pulled : batch) {
+      auto&& record = writable(pulled);
+      visit(record);
+    }
   }
 }
 
@@ -42,7 +45,7 @@ struct Collect {
     std::uint64_t count = 0;
     std::string result(sizeof count, '\0');
     while (count < max_records) {
-      std::span<T> batch = records.next();
+      std::span<const T> batch = records.read();
       if (batch.empty()) break;
       batch = batch.first(std::min<std::uint64_t>(batch.size(), max_records - count));
       std::size_t bytes = 0;
@@ -117,10 +120,15 @@ struct GatherStats {
     Stats all;
     std::array<double, batch_records> block;
     std::size_t used = 0;
-    for_each_record(records, [&](T number) {
-      block[used++] = static_cast<double>(number);
-      if (used == block.size()) all.merge(stats_of({block.data(), std::exchange(used, 0)}));
-    });
+    for (auto batch = records.read(); !batch.empty(); batch = records.read()) {
+      for (std::size_t run = 0; !batch.empty(); batch = batch.subspan(run)) {
+        run = std::min(batch.size(), block.size() - used);
+#pragma GCC unroll 4
+        for (std::size_t i = 0; i < run; ++i) block[used + i] = static_cast<double>(batch[i]);
+        used += run;
+        if (used == block.size()) all.merge(stats_of({block.data(), std::exchange(used, 0)}));
+      }
+    }
     all.merge(stats_of({block.data(), used}));
     return all;
   }
@@ -207,7 +215,7 @@ struct TakeLeast {
   std::vector<T> operator()(Stream<T>& records, TaskContext&) const {
     std::vector<T> least;
     std::optional<T> bound;
-    for (auto batch = records.next(); !batch.empty(); batch = records.next()) {
+    for (auto batch = pull(records); !batch.empty(); batch = pull(records)) {
       for (auto record = batch.begin(); record != batch.end(); ++record) {
         if (bound)
           record = std::find_if(record, batch.end(),

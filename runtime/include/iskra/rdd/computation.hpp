@@ -51,6 +51,11 @@ class OwnRandomStream final : public Stream<T> {
     return source_->next();
   }
 
+  std::span<const T> read() override {
+    const RandomScope scope(task_, random_);
+    return source_->read();
+  }
+
  private:
   TaskContext& task_;
   Random random_;

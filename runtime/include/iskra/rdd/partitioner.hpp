@@ -86,7 +86,7 @@ template <KeyType K>
 int partition_of(const Partitioner& partitioner, const K& key) {
   std::pair<K, std::monostate> record{key, {}};
   const auto chooser = std::make_unique<detail::PieceChooser<K>>(detail::layout_of(partitioner, 1));
-  return static_cast<int>(*chooser->pieces_of(std::span(&record, 1)));
+  return static_cast<int>(*chooser->pieces_of(std::span<const std::pair<K, std::monostate>>(&record, 1)));
 }
 
 }  // namespace iskra

@@ -116,9 +116,14 @@ class ChainedStream final : public Stream<T> {
   ChainedStream(const Partition& partition, std::vector<std::pair<int, int>> parents)
       : partition_(partition), parents_(std::move(parents)) {}
 
-  std::span<T> next() override {
+  std::span<T> next() override { return advance(&Stream<T>::next); }
+  std::span<const T> read() override { return advance(&Stream<T>::read); }
+
+ private:
+  template <class Span>
+  Span advance(Span (Stream<T>::*get)()) {
     while (true) {
-      if (const auto batch = current_ ? current_->next() : std::span<T>(); !batch.empty()) return batch;
+      if (const Span batch = current_ ? (*current_.*get)() : Span(); !batch.empty()) return batch;
       current_.reset();
       if (opened_ == parents_.size()) return {};
       const auto [dependency, parent] = parents_[opened_++];
@@ -126,7 +131,6 @@ class ChainedStream final : public Stream<T> {
     }
   }
 
- private:
   Partition partition_;
   std::vector<std::pair<int, int>> parents_;
   std::size_t opened_ = 0;
@@ -290,7 +294,7 @@ struct WriteRoundRobin {
     BlockWriter writer(task.blocks(), partitions);
     auto target = static_cast<int>(Random(0, static_cast<std::uint64_t>(task.partition()))
                                        .below(static_cast<std::uint64_t>(partitions)));
-    for (auto batch = records.next(); !batch.empty(); batch = records.next()) {
+    for (auto batch = pull(records); !batch.empty(); batch = pull(records)) {
       for (const T& record : batch) {
         encode_to(writer.append(target, encoded_size(record)), record);
         if (++target == partitions) target = 0;

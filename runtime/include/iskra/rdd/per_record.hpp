@@ -43,7 +43,7 @@ class MapStream final : public Stream<U> {
       : input_(std::move(input)), function_(function) {}
 
   std::span<U> next() override {
-    const std::span<T> records = input_.pull();
+    const std::span<Input> records = input_.pull();
     const std::span<U> slots = batch_.start(records.size());
     const std::size_t used = fill(records.data(), slots.data(), slots.size());
     input_.consume(used);
@@ -51,23 +51,27 @@ class MapStream final : public Stream<U> {
   }
 
  private:
+  /// What borrows from its input must not borrow from a passing copy.
+  using Input = std::conditional_t<is_borrowed<U>, T, Pulled<T>>;
+
   // With no aliasing, captures and extra arguments are loaded once.
-  std::size_t fill(T* __restrict records, U* __restrict slots, std::size_t count) {
+  std::size_t fill(Input* __restrict records, U* __restrict slots, std::size_t count) {
     const Fn& function = function_;
     for (std::size_t i = 0; i < count; ++i) {
+      auto&& record = writable(records[i]);
       if constexpr (holds_heap<U> && (std::is_same_v<Fn, First> || std::is_same_v<Fn, Second>)) {
         // The input's slot gets memory to reuse in return.
-        U&& field = call_with(function, records[i]);
+        U&& field = call_with(function, record);
         std::swap(slots[i], field);
       } else {
-        assign(slots[i], call_with(function, records[i]));
+        assign(slots[i], call_with(function, record));
       }
       if (!batch_.has_room_after(slots[i])) return i + 1;
     }
     return count;
   }
 
-  Upstream<T> input_;
+  Upstream<Input> input_;
   const Fn& function_;
   Batch<U> batch_;
 };
@@ -78,21 +82,40 @@ NodePtr map_node(RddShape shape, Fn function) {
   return make_node<U>(driver, std::move(shape), Unary<T, MapStream<T, U, Fn>, Fn>{std::move(function)});
 }
 
-/// Moves the records that `keeps` to the front of their batch.
-template <class T, class Predicate>
-std::span<T> keep_if(std::span<T> records, Predicate&& keeps) {
-  std::size_t kept = 0;
-  for (T& record : records) {
-    const bool is_kept = static_cast<bool>(keeps(std::as_const(record)));
-    if constexpr (!holds_heap<T> && sizeof(T) <= 32) {
-      records[kept] = record;  // Cheaper than a branch that cannot be predicted.
-    } else if (is_kept && &records[kept] != &record) {
-      std::swap(records[kept], record);
+/// Gives the records of a stream that a predicate keeps.
+template <class T>
+class Sieve {
+ public:
+  explicit Sieve(StreamPtr<T> input) : input_(std::move(input)) {}
+
+  template <class Predicate>
+  std::span<T> next(const Predicate& keeps) {
+    for (auto records = pull(*input_); !records.empty(); records = pull(*input_)) {
+      T* const slots = room_for(records);
+      std::size_t kept = 0;
+      for (Pulled<T>& record : records) {
+        const bool is_kept = static_cast<bool>(keeps(std::as_const(record)));
+        if constexpr (!holds_heap<T> && sizeof(T) <= 32) {
+          slots[kept] = record;  // Cheaper than a branch that cannot be predicted.
+        } else if constexpr (is_read_in_place<T>) {
+          if (is_kept) slots[kept] = record;
+        } else if (is_kept && &slots[kept] != &record) {
+          std::swap(slots[kept], record);
+        }
+        kept += is_kept ? 1 : 0;
+      }
+      if (kept != 0) return {slots, kept};
     }
-    kept += is_kept ? 1 : 0;
+    return {};
   }
-  return records.first(kept);
-}
+
+ private:
+  T* room_for(std::span<T> records) noexcept { return records.data(); }
+  T* room_for(std::span<const T> records) { return batch_.start(records.size()).data(); }
+
+  StreamPtr<T> input_;
+  Batch<T> batch_;
+};
 
 template <class T, class Fn>
 class FilterStream final : public Stream<T> {
@@ -100,15 +123,10 @@ class FilterStream final : public Stream<T> {
   FilterStream(const Partition&, StreamPtr<T> input, const Fn& function)
       : input_(std::move(input)), function_(function) {}
 
-  std::span<T> next() override {
-    for (auto records = input_->next(); !records.empty(); records = input_->next()) {
-      if (const auto kept = keep_if(records, function_); !kept.empty()) return kept;
-    }
-    return {};
-  }
+  std::span<T> next() override { return input_.next(function_); }
 
  private:
-  StreamPtr<T> input_;
+  Sieve<T> input_;
   const Fn& function_;
 };
 

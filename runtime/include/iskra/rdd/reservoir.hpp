@@ -35,7 +35,7 @@ std::pair<std::uint64_t, std::vector<Sampled>> sample_stream(Stream<T>& records,
   ReservoirPicks picks(size, random);
   std::vector<Sampled> sample;
   std::uint64_t seen = 0;
-  for (auto batch = records.next(); !batch.empty(); seen += batch.size(), batch = records.next()) {
+  for (auto batch = records.read(); !batch.empty(); seen += batch.size(), batch = records.read()) {
     while (picks.position() < seen + batch.size()) {
       Sampled taken(select(batch[picks.position() - seen]));
       if (const std::size_t place = picks.take(); place == sample.size()) {

@@ -36,15 +36,11 @@ class BernoulliStream final : public Stream<T> {
         random_(interval.seed, static_cast<std::uint64_t>(partition.index())) {}
 
   std::span<T> next() override {
-    for (auto records = input_->next(); !records.empty(); records = input_->next()) {
-      const auto kept = keep_if(records, [this](const T&) { return interval_.holds(random_.uniform()); });
-      if (!kept.empty()) return kept;
-    }
-    return {};
+    return input_.next([this](const T&) { return interval_.holds(random_.uniform()); });
   }
 
  private:
-  StreamPtr<T> input_;
+  Sieve<T> input_;
   DrawInterval interval_;
   Random random_;
 };
@@ -85,7 +81,7 @@ struct SampleWithReplacement {
     }
 
    private:
-    Upstream<T> input_;
+    Upstream<const T> input_;
     PoissonCopies copies_;
   };
 
@@ -115,12 +111,12 @@ template <class T>
 struct CollectPositions {
   std::vector<Owned<T>> operator()(Stream<T>& records, TaskContext& task) const {
     std::vector<Owned<T>> picked;
-    std::span<T> batch;
+    std::span<const T> batch;
     std::uint64_t passed = 0;
     for (const std::uint64_t position : positions.at(static_cast<std::size_t>(task.partition()))) {
       while (position >= passed + batch.size()) {
         passed += batch.size();
-        batch = records.next();
+        batch = records.read();
         if (batch.empty()) throw_recounted("take_sample", task.partition());
       }
       picked.push_back(Owned<T>(batch[position - passed]));

@@ -8,6 +8,7 @@
 #include <iterator>
 #include <memory>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 namespace iskra {
@@ -34,6 +35,9 @@ class Stream : public AnyStream {
   /// they borrow, are valid until the next call. The caller may move from them.
   virtual std::span<T> next() = 0;
 
+  /// The same for a caller that changes no record, so that they may be given where they are stored.
+  virtual std::span<const T> read() { return next(); }
+
   /// How many records are left. No other call may follow.
   virtual std::uint64_t count() {
     std::uint64_t records = 0;
@@ -44,6 +48,35 @@ class Stream : public AnyStream {
 
 template <class T>
 using StreamPtr = std::unique_ptr<Stream<T>>;
+
+/// Records that cost nothing to copy one at a time, since the copy stays in registers.
+template <class T>
+inline constexpr bool is_read_in_place = is_flat<T>&& std::is_trivially_copy_constructible_v<T> &&
+                                         sizeof(T) <= batch_bytes / batch_records;
+
+/// Const for those, and else T itself, which may be moved from.
+template <class T>
+using Pulled = std::conditional_t<is_read_in_place<T>, const T, T>;
+
+/// The next batch, in the cheaper of the two ways.
+template <class T>
+std::span<Pulled<T>> pull(Stream<T>& records) {
+  if constexpr (is_read_in_place<T>) {
+    return records.read();
+  } else {
+    return records.next();
+  }
+}
+
+/// A pulled record, or a field of one, as something that may be changed or moved from.
+template <class T>
+T& writable(T& record) noexcept {
+  return record;
+}
+template <class T>
+T writable(const T& record) noexcept {
+  return record;
+}
 
 /// Where a stream puts its batch. The slots live on from batch to batch, so that assigning or decoding
 /// into them reuses their memory.
@@ -86,20 +119,27 @@ class Batch {
   std::size_t largest_heap_bytes_ = 0;
 };
 
-/// Hands out a stream's records one by one.
+/// Hands out a stream's records one by one. If T is const, it reads them in place.
 template <class T>
 class Upstream {
  public:
-  explicit Upstream(StreamPtr<T> stream) : stream_(std::move(stream)) {}
+  explicit Upstream(StreamPtr<std::remove_const_t<T>> stream) : stream_(std::move(stream)) {}
 
   /// What is left of the current batch.
   std::span<T> rest() const noexcept { return rest_; }
   /// The same, but pulls the next batch if nothing is left, which ends the last one's life.
-  std::span<T> pull() { return rest_.empty() ? rest_ = stream_->next() : rest_; }
+  std::span<T> pull() {
+    if (!rest_.empty()) return rest_;
+    if constexpr (std::is_const_v<T>) {
+      return rest_ = stream_->read();
+    } else {
+      return rest_ = stream_->next();
+    }
+  }
   void consume(std::size_t records) noexcept { rest_ = rest_.subspan(records); }
 
  private:
-  StreamPtr<T> stream_;
+  StreamPtr<std::remove_const_t<T>> stream_;
   std::span<T> rest_;
 };
 
@@ -128,11 +168,13 @@ class Records {
     Iterator() = default;
     explicit Iterator(Records& records) : records_(&records) {}
 
-    T& operator*() const noexcept { return *records_->current_; }
-    T* operator->() const noexcept { return records_->current_; }
+    T& operator*() const noexcept { return records_->record(); }
+    T* operator->() const noexcept { return std::addressof(records_->record()); }
     Iterator& operator++() {
       if (++records_->current_ == records_->end_) [[unlikely]] {
         records_->pull();
+      } else {
+        records_->arrive();
       }
       return *this;
     }
@@ -154,16 +196,32 @@ class Records {
   std::default_sentinel_t end() const noexcept { return {}; }
 
  private:
+  struct NoCopy {};
+
+  T& record() noexcept {
+    if constexpr (detail::is_read_in_place<T>) {
+      return copy_;
+    } else {
+      return *current_;
+    }
+  }
+
+  void arrive() noexcept {
+    if constexpr (detail::is_read_in_place<T>) copy_ = *current_;
+  }
+
   void pull() {
-    const std::span<T> batch = stream_->next();
+    const auto batch = detail::pull(*stream_);
     current_ = batch.data();
     end_ = batch.data() + batch.size();
+    if (!batch.empty()) arrive();
   }
 
   detail::StreamPtr<T> owned_;
   detail::Stream<T>* stream_;
-  T* current_ = nullptr;
-  T* end_ = nullptr;
+  detail::Pulled<T>* current_ = nullptr;
+  detail::Pulled<T>* end_ = nullptr;
+  std::conditional_t<detail::is_read_in_place<T>, T, NoCopy> copy_{};
 };
 
 }  // namespace iskra

@@ -64,7 +64,7 @@ struct CombineAndWrite {
   MapOutput operator()(Stream<std::pair<K, V>>& records, TaskContext& task) const {
     const auto work = std::make_unique<Work>(task, layout);
     CombineTrial trial;
-    for (auto batch = records.next(); !batch.empty(); batch = records.next()) {
+    for (auto batch = pull(records); !batch.empty(); batch = pull(records)) {
       if (trial.bypasses(batch.size())) {
         write_singly(batch, *work);
         continue;
@@ -81,7 +81,7 @@ struct CombineAndWrite {
     return {work->writer.finish(), layout.pieces};
   }
 
-  void write_singly(std::span<std::pair<K, V>> records, Work& work) const {
+  void write_singly(std::span<Pulled<std::pair<K, V>>> records, Work& work) const {
     if constexpr (std::is_same_v<decltype(functions.create), Identity>) {
       work.writer.write(records);
     } else {
@@ -90,7 +90,7 @@ struct CombineAndWrite {
         std::size_t used = 0;
         for (bool has_room = true; has_room && used < slots.size(); ++used) {
           slots[used].first = std::move(records[used].first);
-          assign(slots[used].second, functions.create(std::move(records[used].second)));
+          assign(slots[used].second, functions.create(std::move(writable(records[used].second))));
           has_room = work.singles.has_room_after(slots[used]);
         }
         work.writer.write(slots.first(used));
@@ -136,7 +136,7 @@ class AggregateStream final : public Stream<std::pair<Owned<K>, C>> {
   template <class Record, class Create, class Merge>
   void fill(Stream<Record>& records, const Create& create, const Merge& merge, int level) {
     std::unique_ptr<PairWriter<K, C>> overflow;
-    for (auto batch = records.next(); !batch.empty(); batch = records.next()) {
+    for (auto batch = pull(records); !batch.empty(); batch = pull(records)) {
       if (!claim(memory_, table_.memory_bytes(), table_.size(), level, "the combined value of one key")) {
         if (!overflow) overflow = std::make_unique<PairWriter<K, C>>(task_, split_layout(level));
         spill(*overflow);

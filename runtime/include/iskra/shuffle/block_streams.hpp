@@ -56,7 +56,7 @@ void write_records(BlockWriter& writer, int piece, std::span<T> records) {
 template <class T>
 std::shared_ptr<const Block> write_block(BlockManager& blocks, Stream<T>& records) {
   BlockWriter writer(blocks, 1);
-  for (auto batch = records.next(); !batch.empty(); batch = records.next()) write_records(writer, 0, batch);
+  for (auto batch = records.read(); !batch.empty(); batch = records.read()) write_records(writer, 0, batch);
   return writer.finish();
 }
 
@@ -99,6 +99,21 @@ class DecodedStream final : public Stream<T> {
     }
     cursor_.unread -= used;
     return slots.first(used);
+  }
+
+  std::span<const T> read() override {
+    if constexpr (is_flat<T>) {
+      // Short segments are better gathered into one batch.
+      constexpr std::size_t shortest = Batch<T>::max_records / 8;
+      if (cursor_.find_records() && cursor_.left >= std::min<std::uint64_t>(shortest, cursor_.unread) &&
+          reinterpret_cast<std::uintptr_t>(cursor_.bytes.position()) % alignof(T) == 0) {
+        const std::size_t count = std::min<std::size_t>(cursor_.left, Batch<T>::max_records);
+        cursor_.left -= static_cast<std::uint32_t>(count);
+        cursor_.unread -= count;
+        return {reinterpret_cast<const T*>(cursor_.bytes.take(count * sizeof(T))), count};
+      }
+    }
+    return next();
   }
 
   std::uint64_t count() override { return cursor_.unread; }

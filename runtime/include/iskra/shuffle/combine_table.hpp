@@ -75,8 +75,8 @@ template <class K, class C>
 class CombineTable {
  public:
   /// Moves from the values.
-  template <class Key, class V, class Create, class Merge>
-  void add(std::span<std::pair<Key, V>> records, const Create& create, const Merge& merge) {
+  template <class Record, class Create, class Merge>
+  void add(std::span<Record> records, const Create& create, const Merge& merge) {
     if constexpr (holds_heap<C>) {
       std::size_t input_bytes = 0;
       for (const auto& record : records) input_bytes += heap_bytes(record.second);
@@ -91,7 +91,7 @@ class CombineTable {
     if (index_.size() == combiners_.size()) {
       Cell<C>* const combiners = combiners_.data();
       for (std::size_t i = 0; i < records.size(); ++i) {
-        fold_into(merge, combiners[ids_[i]].value, std::move(records[i].second));
+        fold_into(merge, combiners[ids_[i]].value, std::move(writable(records[i].second)));
       }
       return;
     }
@@ -101,11 +101,11 @@ class CombineTable {
     for (std::size_t i = 0; i < records.size(); ++i) {
       if (ids_[i] == known) {
         C& combiner = combiners[known++].value;
-        assign(combiner, create(std::move(records[i].second)));
+        assign(combiner, create(std::move(writable(records[i].second))));
         // It may be far larger than its value, as a histogram is.
         if constexpr (holds_heap<C>) heap_.note_input(0, heap_bytes(combiner));
       } else {
-        fold_into(merge, combiners[ids_[i]].value, std::move(records[i].second));
+        fold_into(merge, combiners[ids_[i]].value, std::move(writable(records[i].second)));
       }
     }
   }
@@ -159,7 +159,7 @@ class CombineTable {
     for (std::size_t i = 0; i < count; ++i) {
       const std::size_t entry = window.entry(pack_fixed<std::uint64_t>(records[i].first));
       if (entry == 0) return i;
-      fold_into(merge, combiners[entry - 1].value, std::move(records[i].second));
+      fold_into(merge, combiners[entry - 1].value, std::move(writable(records[i].second)));
     }
     return count;
   }

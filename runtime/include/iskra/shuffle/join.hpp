@@ -60,6 +60,8 @@ class PieceJoin {
   }
 
  private:
+  using StreamedPair = Pulled<std::pair<KeyView<K>, Streamed>>;
+
   void hold_next_part() {
     index_.clear();
     held_.clear();
@@ -97,7 +99,7 @@ class PieceJoin {
 
   bool pull_streamed() {
     passed_ += streamed_.size();
-    streamed_ = streamed_input_->next();
+    streamed_ = pull(*streamed_input_);
     position_ = 0;
     keys_.load(streamed_);
     index_.find(keys_, ids_.data());
@@ -106,7 +108,13 @@ class PieceJoin {
 
   std::span<Output> emit_matches(Batch<Output>& batch) {
     const std::span<Output> slots = batch.start(streamed_.size() + partners_done_);
-    const std::span<std::pair<KeyView<K>, Streamed>> streamed = streamed_;
+    const std::span<StreamedPair> streamed = streamed_;
+    if constexpr (!holds_heap<Output> && !keeps_held && !keeps_streamed) {
+      if (held_.groups.is_one_to_one() && index_.size() > 0 && slots.size() == streamed.size()) {
+        position_ = streamed.size();
+        return slots.first(emit_only_partners(streamed.data(), slots.data(), streamed.size()));
+      }
+    }
     std::size_t used = 0;
     std::size_t i = position_;
     std::uint32_t done = partners_done_;
@@ -135,13 +143,29 @@ class PieceJoin {
     return slots.first(used);
   }
 
+  /// The usual join, on a key that the held side has once, with no branch on whether a record matches.
+  std::size_t emit_only_partners(StreamedPair* __restrict records, Output* __restrict slots,
+                                 std::size_t count) const {
+    Output* slot = slots;
+    for (std::size_t i = 0; i < count; ++i) {
+      const bool matches = ids_[i] != KeyIndex::absent;
+      slot->first = records[i].first;
+      streamed_part(*slot) = records[i].second;
+      copy_held(matches ? ids_[i] : 0, *slot);
+      slot += matches ? 1 : 0;
+    }
+    return static_cast<std::size_t>(slot - slots);
+  }
+
   /// Each pass decodes the streamed side anew, so a record's last match may take its heap.
   template <class Field, class Target>
   static void pass_on(Field& field, Target& target, [[maybe_unused]] bool is_last_use) {
     if constexpr (std::is_same_v<Field, std::string_view>) {
       set_text(target, field);
     } else {
-      if (holds_heap<Field> && is_last_use) return std::swap(field, target);
+      if constexpr (holds_heap<std::remove_const_t<Field>>) {
+        if (is_last_use) return std::swap(field, target);
+      }
       target = field;
     }
   }
@@ -206,7 +230,7 @@ class PieceJoin {
 
   Piece streamed_piece_;
   StreamPtr<std::pair<KeyView<K>, Streamed>> streamed_input_;  // Null once the piece is done.
-  std::span<std::pair<KeyView<K>, Streamed>> streamed_;
+  std::span<StreamedPair> streamed_;
   std::size_t passed_ = 0;
   std::size_t position_ = 0;
   std::uint32_t partners_done_ = 0;

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
@@ -66,6 +67,11 @@ template <class K>
 bool has_key_bytes(const K& key, std::string_view bytes) {
   constexpr std::size_t small = 256;
   if (key_size(key) != bytes.size()) return false;
+  if constexpr (key_form<K> == KeyForm::word) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes.data(), fixed_size<K>);
+    return pack_fixed<std::uint64_t>(key) == word;
+  }
   if (bytes.size() > small) return key_bytes(key) == bytes;
   std::array<char, small> buffer;
   encode_key_to(buffer.data(), key);
@@ -80,8 +86,9 @@ class KeyBatch {
  public:
   KeyBatch() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero the arrays.
 
-  template <class K, class V>
-  void load(std::span<std::pair<K, V>> records) {
+  template <class Pair>
+  void load(std::span<Pair> records) {
+    using K = typename Pair::first_type;
     static_assert(KeyType<K>,
                   "use std::set or std::map in a key: equal unordered containers differ in order");
     invariant(records.size() <= batch_records, "a batch is not longer than batch_records");

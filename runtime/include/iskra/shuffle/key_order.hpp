@@ -23,6 +23,9 @@ concept HasLess = requires(const T& value) {
   { value < value } -> std::convertible_to<bool>;
 };
 
+template <class T>
+inline constexpr bool has_own_order = shape<T> == Shape::fields && !is_pair_or_tuple<T> && HasLess<T>;
+
 /// Negative, zero or positive. A total order, so that a NaN cannot derail a sort.
 template <class T>
 int compare(const T& left, const T& right);
@@ -111,7 +114,7 @@ std::uint64_t sort_prefix(const K& key) {
     return std::is_signed_v<K> ? static_cast<std::uint64_t>(key) ^ sign : static_cast<std::uint64_t>(key);
   } else if constexpr (is_text<K>) {
     return text_prefix(key);
-  } else if constexpr (shape<K> == Shape::fields && (is_pair_or_tuple<K> || !HasLess<K>)) {
+  } else if constexpr (shape<K> == Shape::fields && !has_own_order<K>) {
     return sort_prefix(std::get<0>(fields_of(key)));
   } else if constexpr (shape<K> == Shape::container || shape<K> == Shape::array) {
     return key.begin() == key.end() ? 0 : sort_prefix<typename K::value_type>(*key.begin());
@@ -128,8 +131,8 @@ std::uint64_t sort_prefix(const K& key) {
 struct Less {
   template <class T>
   bool operator()(const T& left, const T& right) const {
-    if constexpr (std::is_integral_v<T>) {
-      return left < right;
+    if constexpr (std::is_integral_v<T> || detail::has_own_order<T>) {
+      return static_cast<bool>(left < right);
     } else {
       return detail::compare(left, right) < 0;
     }

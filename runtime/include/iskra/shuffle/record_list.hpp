@@ -81,8 +81,10 @@ class KeyGroups {
   std::uint32_t begin(KeyId key) const noexcept { return is_one_to_one_ ? key : starts_[key]; }
   std::uint32_t end(KeyId key) const noexcept { return begin(key + 1); }
   std::uint32_t record(std::uint32_t position) const noexcept {
-    return is_one_to_one_ ? position : order_[position];
+    return is_in_order_ ? position : order_[position];
   }
+  /// Then each key's number is that of its one record.
+  bool is_one_to_one() const noexcept { return is_one_to_one_; }
   KeyId key_of(std::size_t record) const noexcept { return ids_[record]; }
 
   std::size_t memory_bytes() const noexcept { return 4 * sizeof(KeyId) * ids_.size(); }
@@ -91,6 +93,7 @@ class KeyGroups {
   std::vector<KeyId> ids_;
   std::vector<std::uint32_t> starts_;
   std::vector<std::uint32_t> order_;
+  bool is_in_order_ = false;
   bool is_one_to_one_ = false;
 };
 

@@ -86,7 +86,7 @@ class PieceChooser : AnyPieceChooser {
 
   /// The piece of each record, counted over all partitions. Valid until the next call.
   template <class V>
-  const std::uint32_t* pieces_of(std::span<std::pair<K, V>> records) {
+  const std::uint32_t* pieces_of(std::span<const std::pair<K, V>> records) {
     if (typed_router_ != nullptr) typed_router_->route(owned_keys(records), pieces_.data());
     if (needs_hashes()) keys_.load(records);
     choose(records.size());
@@ -116,7 +116,7 @@ class PairWriter {
   PairWriter(TaskContext& task, const Layout& layout)
       : chooser_(layout), writer_(task.blocks(), layout.partitions * layout.pieces) {}
 
-  void write(std::span<std::pair<K, V>> records) {
+  void write(std::span<const std::pair<K, V>> records) {
     const std::uint32_t* piece = chooser_.pieces_of(records);
     for (const std::pair<K, V>& record : records) {
       char* const end = encode_to(writer_.append(static_cast<int>(*piece++), encoded_size(record)), record);
@@ -126,7 +126,7 @@ class PairWriter {
   }
 
   void write_all(Stream<std::pair<K, V>>& records) {
-    for (auto batch = records.next(); !batch.empty(); batch = records.next()) write(batch);
+    for (auto batch = records.read(); !batch.empty(); batch = records.read()) write(batch);
   }
 
   std::shared_ptr<const Block> finish() { return writer_.finish(); }

@@ -17,31 +17,39 @@
 // are never compared one by one, however many of the first are equal.
 namespace iskra::detail {
 
-template <class T>
-constexpr bool has_known_order();
+template <class T, bool guesses>
+constexpr bool orders_by_parts();
 
-template <class... Parts>
-constexpr bool have_known_order(TypeList<Parts...>) {
-  return (has_known_order<Parts>() && ...);
+template <bool guesses, class... Parts>
+constexpr bool all_order_by_parts(TypeList<Parts...>) {
+  return (orders_by_parts<Parts, guesses>() && ...);
 }
 
-/// False wherever a user's operator< or Codec may have a say.
-template <class T>
-constexpr bool has_known_order() {
+/// False wherever a user's Codec may have a say, or without `guesses` a user's operator<.
+template <class T, bool guesses>
+constexpr bool orders_by_parts() {
   constexpr Shape kind = shape<T>;
   if constexpr (has_exact_prefix<T> || is_text<T>) {
     return true;
   } else if constexpr (!contains<T>(holds::recursion) &&
                        (kind == Shape::optional || kind == Shape::container || kind == Shape::array ||
-                        (kind == Shape::fields && (is_pair_or_tuple<T> || !HasLess<T>)))) {
-    return have_known_order(parts<T>());
+                        (kind == Shape::fields && (guesses || !has_own_order<T>)))) {
+    return all_order_by_parts<guesses>(parts<T>());
   } else {
     return false;
   }
 }
 
 template <class K>
-inline constexpr bool sorts_as_text = has_known_order<K>() && !has_exact_prefix<K>;
+inline constexpr bool sorts_as_text = orders_by_parts<K, false>() && !has_exact_prefix<K>;
+
+/// Most structs' own operator< goes field by field. So their texts are tried first, and the outcome is
+/// checked with that operator.
+template <class K>
+inline constexpr bool guesses_by_text = orders_by_parts<K, true>() && !orders_by_parts<K, false>();
+
+template <class K>
+inline constexpr bool has_sort_text = sorts_as_text<K> || guesses_by_text<K>;
 
 /// The sort texts of some keys, one after another. That of a text is the text itself.
 class SortTexts {

@@ -1,118 +1,22 @@
 #pragma once
 
+#include <iskra/rdd/reservoir.hpp>
 #include <iskra/shuffle/block_streams.hpp>
 #include <iskra/shuffle/key_order.hpp>
-#include <iskra/shuffle/prefix_sort.hpp>
-#include <iskra/shuffle/record_list.hpp>
+#include <iskra/shuffle/key_ranges.hpp>
+#include <iskra/shuffle/sort_buffer.hpp>
 #include <iskra/storage/memory_reservation.hpp>
 
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 // The one sorter. It is stable, and merges sorted runs where a piece is larger than memory.
 namespace iskra::detail {
-
-/// Takes pairs, and after sort() gives them back in order.
-template <class K, class V>
-class SortBuffer final : public Stream<std::pair<K, V>> {
- public:
-  explicit SortBuffer(Order order) : order_(order) {}
-
-  void add(std::span<std::pair<KeyView<K>, V>> records) {
-    const std::size_t start = entries_.size();
-    entries_.resize(start + records.size());
-    for (std::size_t i = 0; i < records.size(); ++i) {
-      entries_[start + i] = {sorts_as_text<K> ? 0 : sort_prefix(records[i].first, order_), start + i};
-    }
-    values_.append(records, &std::pair<KeyView<K>, V>::second);
-    if constexpr (sorts_as_text<K>) {
-      for (const auto& record : records) texts_.add(record.first);
-      if constexpr (!is_text<K>) keys_.append(records, &std::pair<K, V>::first);
-    } else if constexpr (!std::is_integral_v<K> || !has_exact_prefix<K>) {
-      keys_.resize(start + records.size());
-      for (std::size_t i = 0; i < records.size(); ++i) {
-        key_heap_bytes_ += heap_bytes(keys_[start + i].value = std::move(records[i].first));
-      }
-    }
-  }
-
-  std::size_t memory_bytes() const noexcept {
-    const std::size_t others = values_.memory_bytes() + 3 * sizeof(SortEntry) * entries_.size();
-    if constexpr (sorts_as_text<K>) {
-      return others + texts_.memory_bytes() + keys_.memory_bytes();
-    } else {
-      return others + 2 * sizeof(K) * keys_.size() + key_heap_bytes_;
-    }
-  }
-
-  void sort() {
-    if (scratch_.size() < entries_.size()) scratch_.resize(entries_.size());
-    const std::span<SortEntry> scratch(scratch_.data(), entries_.size());
-    if constexpr (sorts_as_text<K>) {
-      sort_by_text(entries_, scratch, order_, texts_);
-    } else {
-      sort_by_prefix(entries_, scratch);
-      if constexpr (!has_exact_prefix<K>) {
-        break_ties(entries_, [this](std::size_t left, std::size_t right) {
-          return precedes(keys_[left].value, keys_[right].value, order_);
-        });
-      }
-    }
-  }
-
-  /// Once none are left, the buffer is empty and takes new pairs.
-  std::span<std::pair<K, V>> next() override {
-    const auto slots = batch_.start(entries_.size() - given_);
-    if (slots.empty()) clear();
-    const SortEntry* entry = entries_.data() + given_;
-    std::size_t used = 0;
-    for (bool has_room = true; has_room && used < slots.size(); ++used, ++entry) {
-      take_key(*entry, slots[used].first);
-      values_.copy_to(entry->record, slots[used].second);
-      has_room = batch_.has_room_after(slots[used]);
-    }
-    given_ += used;
-    return slots.first(used);
-  }
-
- private:
-  void take_key(const SortEntry& entry, K& key) {
-    if constexpr (is_text<K>) {
-      set_text(key, texts_[entry.record], SortTexts::padding);
-    } else if constexpr (sorts_as_text<K>) {
-      keys_.copy_to(entry.record, key);
-    } else if constexpr (std::is_integral_v<K> && has_exact_prefix<K>) {
-      key = static_cast<K>(entry.prefix ^ sort_prefix(K{}, order_));
-    } else {
-      key = std::move(keys_[entry.record].value);
-    }
-  }
-
-  void clear() {
-    entries_.clear();
-    texts_.clear();
-    keys_.clear();
-    values_.clear();
-    key_heap_bytes_ = 0;
-    given_ = 0;
-  }
-
-  Order order_;
-  std::vector<SortEntry> entries_;
-  std::vector<SortEntry> scratch_;
-  SortTexts texts_;
-  /// Empty for text and integers, which their sort texts and prefixes give back.
-  std::conditional_t<sorts_as_text<K>, RecordList<K>, std::vector<Cell<K>>> keys_;
-  RecordList<V> values_;
-  std::size_t key_heap_bytes_ = 0;
-  std::size_t given_ = 0;
-  Batch<std::pair<K, V>> batch_;
-};
 
 using Run = std::shared_ptr<const Block>;
 
@@ -171,24 +75,75 @@ template <class K, class V>
 class SortedStream final : public Stream<std::pair<K, V>> {
  public:
   SortedStream(const Partition& partition, int pieces, Order order)
-      : task_(partition.task()),
-        order_(order),
-        memory_(task_.blocks()),
-        pieces_(partition.fetch(0, pieces)) {}
+      : task_(partition.task()), order_(order), memory_(task_.blocks()) {
+    add(partition.fetch(0, pieces), ~std::uint64_t{0});
+  }
 
   std::span<std::pair<K, V>> next() override {
     task_.check_cancelled();
     while (true) {
-      if (const auto batch = merged_ ? merged_->next() : buffer_->next(); !batch.empty()) return batch;
-      merged_.reset();
-      if (next_piece_ == pieces_.size()) return {};
-      if (Piece& piece = pieces_[next_piece_++]; !piece.empty()) sort(std::move(piece));
+      if (const auto batch = sorted_ ? sorted_->next() : buffer_->next(); !batch.empty()) return batch;
+      sorted_.reset();
+      if (waiting_.empty()) return {};
+      auto [piece, most_to_split] = std::move(waiting_.back());
+      waiting_.pop_back();
+      const std::uint64_t records = count_records(piece);
+      if (records > cached_records && is_in_order(piece)) {
+        sorted_ = read_piece<std::pair<K, V>>(task_, std::move(piece));
+      } else if (records > cached_records && records <= most_to_split) {
+        split(std::move(piece), records);
+      } else {
+        sort(std::move(piece));
+      }
     }
   }
 
  private:
+  struct Waiting {
+    Piece piece;
+    /// A piece that kept most of its parent's records has a key that fills it, so no split will help.
+    std::uint64_t most_to_split;
+  };
+
+  /// A piece with more is slow to sort as a whole.
+  static constexpr std::uint64_t cached_records = std::uint64_t{1} << 18;
   /// What reading one run holds: a segment and a batch.
   static constexpr std::size_t bytes_per_run = 3 * batch_bytes;
+
+  void add(std::vector<Piece> pieces, std::uint64_t most_to_split) {
+    for (std::size_t i = pieces.size(); i-- > 0;) {
+      if (!pieces[i].empty()) waiting_.push_back({std::move(pieces[i]), most_to_split});
+    }
+  }
+
+  bool is_in_order(const Piece& piece) const {
+    DecodedStream<std::pair<K, V>> records(task_, piece);
+    std::optional<K> last;
+    for (auto batch = records.read(); !batch.empty(); batch = records.read()) {
+      const K* previous = last ? &*last : &batch.front().first;
+      for (const auto& [key, value] : batch) {
+        if (precedes(key, *previous, order_)) return false;
+        previous = &key;
+      }
+      last = *previous;
+    }
+    return true;
+  }
+
+  void split(Piece piece, std::uint64_t records) {
+    const std::uint64_t ranges = std::min<std::uint64_t>(records / 16'384, 256);
+    const std::uint64_t affordable = memory_.share() / 16 / (count_bytes(piece) / records + sizeof(K));
+    const std::size_t size = std::clamp<std::uint64_t>(affordable, 2, 30 * ranges);
+    const double weight = static_cast<double>(records) / static_cast<double>(size);
+    const auto sample = sample_stream<std::pair<K, double>>(
+        *read_piece<std::pair<K, V>>(task_, piece), size, Random(records),
+        [weight](const std::pair<K, V>& record) { return std::pair<K, double>(record.first, weight); });
+    const RangeBounds<K> bounds = cut_into_ranges(sample.second, 1, static_cast<int>(ranges), order_);
+    const Layout layout{
+        .router = ship_router(bounds), .pieces = bounds.ranges_per_partition, .pieces_are_ranges = true};
+    add(pieces_of(write_pairs(task_, layout, *read_piece<std::pair<K, V>>(task_, std::move(piece)))),
+        records / 2);
+  }
 
   void sort(Piece piece) {
     std::vector<Run> runs;
@@ -224,16 +179,15 @@ class SortedStream final : public Stream<std::pair<K, V>> {
       }
       runs = std::move(longer);
     }
-    merged_ = std::make_unique<MergedStream<K, V>>(task_, runs, order_);
+    sorted_ = std::make_unique<MergedStream<K, V>>(task_, runs, order_);
   }
 
   TaskContext& task_;
   Order order_;
   MemoryReservation memory_;
-  std::vector<Piece> pieces_;
-  std::size_t next_piece_ = 0;
+  std::vector<Waiting> waiting_;  ///< The last comes first.
   std::unique_ptr<SortBuffer<K, V>> buffer_ = std::make_unique<SortBuffer<K, V>>(order_);
-  StreamPtr<std::pair<K, V>> merged_;
+  StreamPtr<std::pair<K, V>> sorted_;  ///< In place of the buffer.
 };
 
 template <class K, class V>
