@@ -50,6 +50,18 @@ TEST_CASE("the tap and the log show every message on one line") {
   CHECK(tap.saved[1].text() == R"(Echo {"far"})");
 }
 
+TEST_CASE("connections that bring more frames than one turn reads do not mix their bytes") {
+  Testbed bed(3);
+  RpcEnv& server = bed.server("server");
+  const auto one = serve(bed, server, bed.client("one"));
+  const auto other = bed.client("other").lookup<Recorder>("recorder", *server.address()).get();
+  // With one delay for all, the two bursts arrive together.
+  bed.network->set_delay({1ms, 1ms});
+  std::vector<Future<std::string>> replies;
+  for (int ask = 0; ask < 1000; ++ask) replies.push_back((ask % 2 == 0 ? one : other).ask(Echo{concat(ask)}));
+  for (std::size_t ask = 0; ask < replies.size(); ++ask) REQUIRE(replies[ask].get() == concat(ask));
+}
+
 TEST_CASE("the tap holds, releases and drops messages and replies, local or remote") {
   for (const bool is_remote : {false, true}) {
     Testbed bed(2);

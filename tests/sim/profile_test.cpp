@@ -34,12 +34,14 @@ TEST_CASE("a wait that takes more steps than the limit is reported") {
   CHECK_THROWS_WITH(cluster.run(count_ten), doctest::Contains("10 steps did not end it"));
 }
 
-TEST_CASE("an observer hears whose step comes next") {
-  std::set<std::string> nodes;
+TEST_CASE("an observer hears whose step comes next, and when it has ended") {
+  std::vector<std::string> heard;
   Simulation cluster;
-  cluster.before_each_step([&](std::string_view node) { nodes.emplace(node); });
+  cluster.before_each_step([&](std::string_view node) { heard.emplace_back(node); });
   cluster.run(count_ten);
-  CHECK(nodes == std::set<std::string>{"", "driver", "executor-0", "executor-1"});
+  CHECK(std::set(heard.begin(), heard.end()) ==
+        std::set<std::string>{"", "driver", "executor-0", "executor-1"});
+  for (std::size_t call = 0; call < heard.size(); ++call) REQUIRE(heard[call].empty() == (call % 2 == 1));
 }
 
 }  // namespace

@@ -2,6 +2,9 @@
 
 #include "actors/loop_core.hpp"
 
+#include <utility>
+#include <vector>
+
 // Timers leave the queue under its lock but die outside it: what their functions captured may cancel others.
 
 namespace iskra {
@@ -33,35 +36,40 @@ bool TimerQueue::add(std::shared_ptr<TimerState> timer, Instant deadline) {
   const std::lock_guard lock(mutex_);
   if (closed_ || !timer->pending.load()) return false;
   const bool earliest = deadline < next_deadline();
-  const TimerKey key = timer->key = {deadline, next_serial_++};
-  timers_.emplace_hint(timers_.end(), key, std::move(timer));
+  TimerState& state = *timer;
+  state.deadline = deadline;
+  state.queued = std::move(timer);
+  if (timers_.empty() || timers_.rbegin()->deadline <= deadline) {
+    timers_.push_back(state);
+  } else {
+    timers_.insert(state);
+  }
   if (earliest) publish_deadline();
   return earliest;
 }
 
-void TimerQueue::remove(const TimerState& timer) {
-  Timers::node_type removed;
-  const std::lock_guard lock(mutex_);
-  removed = timers_.extract(timer.key);
-  publish_deadline();
+std::shared_ptr<TimerState> TimerQueue::take(TimerState& timer) noexcept {
+  const auto place = timers_.iterator_to(timer);
+  const bool was_first = place == timers_.begin();
+  timers_.erase(place);
+  if (was_first) publish_deadline();
+  return std::move(timer.queued);
 }
 
-void TimerQueue::remove_all_of(const LoopCore& loop) {
-  Timers removed;
+void TimerQueue::remove(TimerState& timer) {
+  std::shared_ptr<TimerState> removed;
   const std::lock_guard lock(mutex_);
+  if (timer.queued) removed = take(timer);
+}
+
+void TimerQueue::discard(const LoopCore* loop) {
+  std::vector<std::shared_ptr<TimerState>> removed;
+  const std::lock_guard lock(mutex_);
+  if (loop == nullptr) closed_ = true;
   for (auto next = timers_.begin(); next != timers_.end();) {
-    const auto timer = next++;
-    if (&timer->second->owner->loop() == &loop) removed.insert(timers_.extract(timer));
+    TimerState& timer = *next++;
+    if (loop == nullptr || &timer.owner->loop() == loop) removed.push_back(take(timer));
   }
-  publish_deadline();
-}
-
-void TimerQueue::close() {
-  Timers removed;
-  const std::lock_guard lock(mutex_);
-  closed_ = true;
-  removed.swap(timers_);
-  publish_deadline();
 }
 
 void TimerQueue::fire_due(Instant now) {
@@ -69,17 +77,15 @@ void TimerQueue::fire_due(Instant now) {
     std::shared_ptr<TimerState> timer;
     {
       const std::lock_guard lock(mutex_);
-      if (timers_.empty() || timers_.begin()->first.first > now) return;
-      timer = std::move(timers_.begin()->second);
-      timers_.erase(timers_.begin());
-      publish_deadline();
+      if (timers_.empty() || timers_.begin()->deadline > now) return;
+      timer = take(*timers_.begin());
     }
     timer->owner->enqueue(std::make_unique<Alarm>(timer));
   }
 }
 
 void TimerQueue::publish_deadline() noexcept {
-  next_deadline_.store(timers_.empty() ? Instant::max() : timers_.begin()->first.first);
+  next_deadline_.store(timers_.empty() ? Instant::max() : timers_.begin()->deadline);
 }
 
 }  // namespace detail

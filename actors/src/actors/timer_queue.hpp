@@ -2,12 +2,11 @@
 
 #include <iskra/actors/loop.hpp>
 
+#include <boost/intrusive/set.hpp>
+
 #include <atomic>
-#include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
-#include <utility>
 
 #include "actors/cell.hpp"
 
@@ -15,16 +14,22 @@ namespace iskra::detail {
 
 class TimerQueue;
 
-/// A deadline, and a serial number that keeps equal deadlines in order.
-using TimerKey = std::pair<Instant, std::uint64_t>;
+struct TimerState
+    : boost::intrusive::set_base_hook<boost::intrusive::optimize_size<true>,
+                                      boost::intrusive::link_mode<boost::intrusive::normal_link>> {
+  friend bool operator<(const TimerState& left, const TimerState& right) noexcept {
+    return left.deadline < right.deadline;
+  }
 
-struct TimerState {
+  // Guarded by the queue.
+  Instant deadline;
+  std::shared_ptr<TimerState> queued;  ///< Itself, while it is in the queue.
+
   std::shared_ptr<TimerQueue> queue;
   CellRef owner;
   UniqueFunction<void()> function;
   Duration period{};  ///< Zero for a one-off timer.
   std::atomic<bool> pending{true};
-  TimerKey key;  ///< Guarded by the queue.
 };
 
 /// Timers by deadline. A due timer becomes a message to its owner, so that it runs as a handler.
@@ -33,11 +38,11 @@ class TimerQueue {
  public:
   /// True if this is now the earliest deadline.
   bool add(std::shared_ptr<TimerState> timer, Instant deadline);
-  void remove(const TimerState& timer);
-  void remove_all_of(const LoopCore& loop);
+  void remove(TimerState& timer);
+  void remove_all_of(const LoopCore& loop) { discard(&loop); }
 
   /// Discards all timers, now and later.
-  void close();
+  void close() { discard(nullptr); }
 
   /// `Instant::max()` if there is no timer.
   Instant next_deadline() const noexcept { return next_deadline_.load(); }
@@ -45,13 +50,16 @@ class TimerQueue {
   void fire_due(Instant now);
 
  private:
-  using Timers = std::map<TimerKey, std::shared_ptr<TimerState>>;
+  /// Those with equal deadlines stay in the order in which they came.
+  using Timers = boost::intrusive::multiset<TimerState, boost::intrusive::constant_time_size<false>>;
 
+  /// Takes out the timers of `loop`, or with null all.
+  void discard(const LoopCore* loop);
+  std::shared_ptr<TimerState> take(TimerState& timer) noexcept;
   void publish_deadline() noexcept;
 
   std::mutex mutex_;
   Timers timers_;
-  std::uint64_t next_serial_ = 1;
   bool closed_ = false;
   std::atomic<Instant> next_deadline_{Instant::max()};
 };

@@ -69,7 +69,9 @@ class FiberPool final : public TaskPool {
 }  // namespace
 
 VirtualLoop::VirtualLoop(std::shared_ptr<World> world, VirtualNode* node, std::string name)
-    : LoopCore(std::move(name), world->random()(), world->timers()), world_(std::move(world)), node_(node) {
+    : LoopCore(std::move(name), world->random()(), world->timers_of(node)),
+      world_(std::move(world)),
+      node_(node) {
   open();
 }
 

@@ -47,7 +47,8 @@ void World::close() noexcept {
     crashed = count;
   }
   own_loop_->shut_down();
-  timers_->close();
+  own_timers_->close();
+  node_timers_->close();
   ready_.clear();
   nodes_.clear();
   own_loop_ = nullptr;
@@ -64,9 +65,14 @@ VirtualNode* World::current_node() const noexcept {
   return fiber_ ? fiber_->node : nullptr;
 }
 
+Instant World::next_deadline() const noexcept {
+  return std::min(own_timers_->next_deadline(), node_timers_->next_deadline());
+}
+
 std::optional<Runnable> World::choose(Instant deadline) {
   while (true) {
-    timers_->fire_due(now_);
+    own_timers_->fire_due(now_);
+    node_timers_->fire_due(now_);
     while (!ready_.empty()) {
       std::swap(ready_[random_.below(ready_.size())], ready_.back());
       Runnable chosen = std::move(ready_.back());
@@ -75,7 +81,7 @@ std::optional<Runnable> World::choose(Instant deadline) {
       if (!node || !(node->is_paused() || node->has_crashed())) return chosen;
       if (node->is_paused()) node->park(std::move(chosen));
     }
-    const Instant next = timers_->next_deadline();
+    const Instant next = next_deadline();
     if (next > deadline || next == Instant::max()) return std::nullopt;
     now_ = next;
   }
@@ -88,10 +94,8 @@ bool World::step(Instant deadline) {
   std::optional<Runnable> chosen = choose(deadline);
   if (!chosen) return false;
   ++steps_;
-  if (before_step) {
-    const VirtualNode* node = node_of(*chosen);
-    before_step(node ? std::string_view(node->name()) : std::string_view());
-  }
+  const VirtualNode* node = before_step ? node_of(*chosen) : nullptr;
+  if (node) before_step(node->name());
   if (chosen->fiber) {
     resume(chosen->fiber);
   } else {
@@ -100,6 +104,7 @@ bool World::step(Instant deadline) {
       if (chosen->cell->run(1)) loop.schedule(*chosen->cell);
     });
   }
+  if (node && before_step) before_step({});
   bury_crashed_nodes();
   if (after_step) {
     own_loop_->enter([this] { after_step(); });
@@ -201,7 +206,7 @@ bool World::drive(const UniqueFunction<bool()>& is_done, std::optional<Instant> 
       if (limit != Instant::max()) now_ = limit;
       return is_done();
     }
-    if (timers_->next_deadline() == Instant::max()) give_up(what, "nothing is left to run");
+    if (next_deadline() == Instant::max()) give_up(what, "nothing is left to run");
     give_up(what, concat(options_.patience, " of virtual time did not end it"));
   }
   return true;

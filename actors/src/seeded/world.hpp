@@ -79,7 +79,10 @@ class World final : public Simulator, public std::enable_shared_from_this<World>
   Instant now() const noexcept { return now_; }
   std::uint64_t steps() const noexcept { return steps_; }
   Random& random() noexcept { return random_; }
-  const std::shared_ptr<TimerQueue>& timers() const noexcept { return timers_; }
+  /// Those of a node's loops, or with null of the simulation's own.
+  const std::shared_ptr<TimerQueue>& timers_of(const VirtualNode* node) const noexcept {
+    return node != nullptr ? node_timers_ : own_timers_;
+  }
   Fiber* current_fiber() const noexcept { return thread_state.loop ? nullptr : fiber_; }
   VirtualNode* current_node() const noexcept;
 
@@ -109,6 +112,7 @@ class World final : public Simulator, public std::enable_shared_from_this<World>
 
  private:
   std::optional<Runnable> choose(Instant deadline);
+  Instant next_deadline() const noexcept;
   void bury_crashed_nodes();
   void suspend(Fiber& fiber, FutureCore* future, std::optional<Duration> timeout, std::string_view what);
   void end_fiber(Fiber& fiber, std::exception_ptr error);
@@ -118,7 +122,10 @@ class World final : public Simulator, public std::enable_shared_from_this<World>
   Random random_;
   Instant now_;
   std::uint64_t steps_ = 0;
-  std::shared_ptr<TimerQueue> timers_ = std::make_shared<TimerQueue>();
+  // Apart, since a loop that ends looks through its queue, and the network may have a million packets under
+  // way.
+  std::shared_ptr<TimerQueue> node_timers_ = std::make_shared<TimerQueue>();
+  std::shared_ptr<TimerQueue> own_timers_ = std::make_shared<TimerQueue>();
   std::shared_ptr<VirtualLoop> own_loop_;
   std::vector<std::shared_ptr<VirtualNode>> nodes_;
   std::vector<Runnable> ready_;

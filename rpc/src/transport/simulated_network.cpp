@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -18,7 +19,10 @@ constexpr std::size_t window_bytes = std::size_t{256} << 10;
 constexpr double chance_of_short_write = 0.05;
 constexpr std::uint16_t first_free_port = 40000;
 
-/// All that goes from one node to another.
+/// From one node to another, by their numbers.
+using Way = std::pair<int, int>;
+
+/// What a test has done to a way.
 struct Path {
   bool is_blocked = false;
   std::optional<SimulatedNetwork::Delay> delay;
@@ -27,10 +31,8 @@ struct Path {
 
 /// One direction of a connection.
 struct Pipe {
-  Path* path = nullptr;
+  Way way;
   Instant last_arrival{};
-  std::string arrived;
-  std::size_t read_bytes = 0;
   std::size_t unread_bytes = 0;  ///< Arrived or on their way.
   bool has_ended = false;
   bool is_reset = false;
@@ -38,6 +40,8 @@ struct Pipe {
   bool reader_is_gone = false;
   bool reader_waits = false;
   bool writer_waits = false;
+  std::size_t read_bytes = 0;
+  std::string arrived;
   UniqueFunction<void()> readable;
   UniqueFunction<void()> writable;
 
@@ -62,6 +66,7 @@ class SimulatedConnection;
 struct Station {
   SeededNode* node = nullptr;  ///< Null once it has crashed or stopped.
   std::string name;
+  int number = 0;
   std::string host;
   std::string key;
   std::uint16_t port = 0;
@@ -75,19 +80,33 @@ class Network {
  public:
   Network(SeededLoop& simulation, std::uint64_t seed) : loop(&simulation.loop()), random(seed) {}
 
-  Path& path(const std::string& from, const std::string& to) { return paths[{from, to}]; }
+  int number_of(const std::string& node) {
+    return numbers.try_emplace(node, static_cast<int>(numbers.size())).first->second;
+  }
+
+  Path& path(const std::string& from, const std::string& to) {
+    return paths[{number_of(from), number_of(to)}];
+  }
+
+  Path* find_path(Way way) {
+    const auto found = paths.find(way);
+    return found == paths.end() ? nullptr : &found->second;
+  }
 
   /// Runs `arrive` at the other end of `way`, no earlier than `not_before`. Returns when that is due.
-  Instant travel(Path& way, Instant not_before, UniqueFunction<void()> arrive) {
+  template <class Arrive>
+  Instant travel(Way way, Instant not_before, Arrive arrive) {
     if (!loop) return not_before;
-    const SimulatedNetwork::Delay range = way.delay.value_or(delay);
+    const Path* slowed = find_path(way);
+    const SimulatedNetwork::Delay range = slowed != nullptr ? slowed->delay.value_or(delay) : delay;
     const auto spread = static_cast<std::uint64_t>((range.longest - range.shortest).count());
     const Instant now = loop->now();
     const Instant due = std::max(
         not_before, now + range.shortest + Duration(static_cast<Duration::rep>(random.below(spread + 1))));
-    auto deliver = [alive = std::weak_ptr(lifetime), &way, arrive = std::move(arrive)]() mutable {
+    auto deliver = [this, alive = std::weak_ptr(lifetime), way, arrive = std::move(arrive)]() mutable {
       if (alive.expired()) return;
-      way.is_blocked ? way.held.push_back(std::move(arrive)) : arrive();
+      Path* found = find_path(way);
+      found != nullptr && found->is_blocked ? found->held.push_back(std::move(arrive)) : arrive();
     };
     loop->after(due - now, std::move(deliver)).detach();
     return due;
@@ -102,10 +121,12 @@ class Network {
   std::shared_ptr<bool> lifetime = std::make_shared<bool>();
   Random random;
   SimulatedNetwork::Delay delay;
-  std::map<std::pair<std::string, std::string>, Path> paths;
+  std::unordered_map<std::string, int> numbers;
+  std::map<Way, Path> paths;  ///< Few, though a thousand nodes have a million ways.
   std::map<std::pair<std::string, std::uint16_t>, std::shared_ptr<Station>> listeners;
   std::map<std::string, std::shared_ptr<Station>> stations;  ///< The latest life of each node.
   std::vector<std::string> hosts;
+  std::unordered_map<std::string, std::size_t> host_numbers;  ///< From 1.
   std::uint16_t next_port = first_free_port;
   std::uint64_t last_connection = 0;
 };
@@ -144,7 +165,8 @@ class SimulatedConnection final : public Connection {
     in_->read_bytes += size;
     in_->unread_bytes -= size;
     if (in_->read_bytes == in_->arrived.size() || in_->read_bytes > window_bytes) {
-      in_->arrived.erase(0, std::exchange(in_->read_bytes, 0));
+      // Into a new string, so that an idle connection holds no memory.
+      in_->arrived.substr(std::exchange(in_->read_bytes, 0)).swap(in_->arrived);
     }
     if (size != 0) in_->wake_writer();
     return size;
@@ -157,9 +179,9 @@ class SimulatedConnection final : public Connection {
     if (size == 0) return 0;
     if (network_->random.chance(chance_of_short_write)) size = 1 + network_->random.below(size);
     out_->unread_bytes += size;
-    send([pipe = out_, piece = std::string(bytes.substr(0, size))] {
+    send([pipe = out_, piece = std::string(bytes.substr(0, size))]() mutable {
       if (pipe->is_reset || pipe->reader_is_gone) return;
-      pipe->arrived += piece;
+      pipe->arrived.empty() ? pipe->arrived.swap(piece) : void(pipe->arrived += piece);
       pipe->wake_reader();
     });
     return size;
@@ -192,8 +214,9 @@ class SimulatedConnection final : public Connection {
  private:
   static Error was_reset() { return {ErrorKind::unreachable, "Connection reset by peer"}; }
 
-  void send(UniqueFunction<void()> arrive) {
-    out_->last_arrival = network_->travel(*out_->path, out_->last_arrival, std::move(arrive));
+  template <class Arrive>
+  void send(Arrive arrive) {
+    out_->last_arrival = network_->travel(out_->way, out_->last_arrival, std::move(arrive));
   }
 
   std::shared_ptr<Network> network_;
@@ -214,18 +237,20 @@ struct Dial : std::enable_shared_from_this<Dial> {
     for (const auto& [name, station] : network->stations) {
       if (station->host == address.host && station->port == address.port) refuser = name;
     }
-    network->travel(network->path(dialler->name, refuser), {}, [self = shared_from_this(), refuser] {
-      self->refuse(refuser, ErrorKind::unreachable, "Connection refused");
+    const int number = network->number_of(refuser);
+    network->travel({dialler->number, number}, {}, [self = shared_from_this(), number] {
+      self->refuse(number, ErrorKind::unreachable, "Connection refused");
     });
   }
 
   void request(const std::shared_ptr<Station>& listener) {
-    network->travel(network->path(dialler->name, listener->name), {}, [self = shared_from_this(), listener] {
-      if (!listener->node) return self->refuse(listener->name, ErrorKind::unreachable, "Connection refused");
+    network->travel({dialler->number, listener->number}, {}, [self = shared_from_this(), listener] {
+      if (!listener->node)
+        return self->refuse(listener->number, ErrorKind::unreachable, "Connection refused");
       // If the node crashes before it answers, its loop discards this, and the dialler hears of a reset.
       const std::shared_ptr<void> unanswered(nullptr, [self, listener](void* /*nothing*/) {
         if (!self->is_answered)
-          self->refuse(listener->name, ErrorKind::unreachable, "Connection reset by peer");
+          self->refuse(listener->number, ErrorKind::unreachable, "Connection reset by peer");
       });
       loop_of(*listener->node, self->lane).post([self, listener, unanswered] { self->meet(listener); });
     });
@@ -233,25 +258,26 @@ struct Dial : std::enable_shared_from_this<Dial> {
 
   void meet(const std::shared_ptr<Station>& listener) {
     if (!listener->node) return;
-    if (listener->key != key) return refuse(listener->name, ErrorKind::refused, "its key differs from ours");
+    if (listener->key != key)
+      return refuse(listener->number, ErrorKind::refused, "its key differs from ours");
     const auto there = std::make_shared<Pipe>();
     const auto back = std::make_shared<Pipe>();
-    there->path = &network->path(dialler->name, listener->name);
-    back->path = &network->path(listener->name, dialler->name);
+    there->way = {dialler->number, listener->number};
+    back->way = {listener->number, dialler->number};
     auto ours = std::make_unique<SimulatedConnection>(network, dialler, listener->name, back, there);
     listener->accept(lane,
                      std::make_unique<SimulatedConnection>(network, listener, dialler->name, there, back));
-    answer(listener->name,
+    answer(listener->number,
            [ours = std::move(ours)](Dial& dial) mutable { dial.promise.set_value(std::move(ours)); });
   }
 
-  void refuse(const std::string& refuser, ErrorKind kind, const char* cause) {
+  void refuse(int refuser, ErrorKind kind, const char* cause) {
     answer(refuser, [kind, cause](Dial& dial) { dial.promise.set_error(Error(kind, cause)); });
   }
 
-  void answer(const std::string& from, UniqueFunction<void(Dial&)> finish) {
+  void answer(int from, UniqueFunction<void(Dial&)> finish) {
     is_answered = true;
-    network->travel(network->path(from, dialler->name), {},
+    network->travel({from, dialler->number}, {},
                     [self = shared_from_this(), finish = std::move(finish)]() mutable {
                       if (!self->dialler->node) return;
                       loop_of(*self->dialler->node, self->lane).post([self, finish = std::move(finish)] {
@@ -312,10 +338,9 @@ class SimulatedTransport final : public Transport {
   }
 
   PackedHost pack(const std::string& host) override {
-    auto& hosts = network_->hosts;
-    const auto index = static_cast<std::size_t>(std::find(hosts.begin(), hosts.end(), host) - hosts.begin());
-    if (index == hosts.size()) hosts.push_back(host);
-    const std::size_t number = index + 1;
+    const std::size_t number =
+        network_->host_numbers.try_emplace(host, network_->hosts.size() + 1).first->second;
+    if (number > network_->hosts.size()) network_->hosts.push_back(host);
     PackedHost packed{};
     std::memcpy(packed.data(), &number, sizeof number);
     return packed;
@@ -354,6 +379,7 @@ std::unique_ptr<Transport> SimulatedNetwork::attach(SeededNode& node, std::strin
   const auto station = std::make_shared<detail::Station>();
   station->node = &node;
   station->name = node.name();
+  station->number = network_->number_of(station->name);
   station->host = std::move(host);
   network_->stations[station->name] = station;
   node.on_crash([network = network_, station] {

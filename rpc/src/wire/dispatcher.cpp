@@ -38,13 +38,14 @@ Dispatcher::Dispatcher(std::shared_ptr<Environment> environment)
 // Sessions remain if the loop has ended under the environment.
 Dispatcher::~Dispatcher() {
   is_closing_ = true;
-  while (!sessions_.empty()) end(sessions_.begin()->first, shut_down_here());
+  std::vector<std::uint64_t> links;
+  for (const auto& entry : sessions_) links.push_back(entry.first);
+  for (const std::uint64_t link : links) end(link, shut_down_here());
 }
 
 Dispatcher::Session& Dispatcher::add_session(std::shared_ptr<Link> link) {
   const std::uint64_t id = link->id();
-  Session& session = sessions_[id];
-  session.link = std::move(link);
+  Session& session = *(sessions_[id] = std::make_unique<Session>(std::move(link), read_buffer_));
   const Duration timeout = environment().settings().handshake_timeout;
   session.handshake_timer = after(timeout, [this, id, timeout] {
     end(id,
@@ -63,7 +64,7 @@ void Dispatcher::receive(Dial dial) {
                [this, id](Future<std::unique_ptr<Connection>> connected) {
                  if (const auto error = connected.error()) return end(id, failure_of(error));
                  const auto session = sessions_.find(id);
-                 if (session != sessions_.end()) open(session->second, connected.get());
+                 if (session != sessions_.end()) open(*session->second, connected.get());
                });
   } catch (const std::exception&) {
     end(id, failure_of(std::current_exception()));
@@ -86,15 +87,15 @@ void Dispatcher::open(Session& session, std::unique_ptr<Connection> connection) 
 void Dispatcher::receive(Readable readable) {
   const auto session = sessions_.find(readable.link);
   if (session == sessions_.end()) return;
-  if (const auto reason = read(session->second)) end(readable.link, *reason);
+  if (const auto reason = read(*session->second)) end(readable.link, *reason);
 }
 
 void Dispatcher::receive(const Abort& abort) {
   const auto session = sessions_.find(abort.link);
   if (session == sessions_.end()) return;
   // A write fails when the peer has closed. What it sent before that is still to be read, and may say why.
-  const bool reads_on = abort.failure.kind == ErrorKind::unreachable && session->second.connection;
-  end(abort.link, reads_on ? read(session->second).value_or(abort.failure) : abort.failure);
+  const bool reads_on = abort.failure.kind == ErrorKind::unreachable && session->second->connection;
+  end(abort.link, reads_on ? read(*session->second).value_or(abort.failure) : abort.failure);
 }
 
 std::optional<AskFailed> Dispatcher::read(Session& session) {
@@ -110,6 +111,7 @@ std::optional<AskFailed> Dispatcher::read(Session& session) {
   } catch (...) {
     return failure_of(std::current_exception());
   }
+  session.reader.end_turn();
   send_after_others(self(this), Readable{session.link->id()});
   return std::nullopt;
 }
@@ -220,9 +222,11 @@ void Dispatcher::end(Link& link, const AskFailed& reason) {
 }
 
 void Dispatcher::end(std::uint64_t link, const AskFailed& reason) {
-  const auto ended = sessions_.extract(link);
-  if (!ended) return;
-  const Session& session = ended.mapped();
+  const auto entry = sessions_.find(link);
+  if (entry == sessions_.end()) return;
+  const std::unique_ptr<Session> ended = std::move(entry->second);
+  sessions_.erase(entry);
+  const Session& session = *ended;
 
   RpcPeer peer = session.link->peer();
   if (!session.is_greeted && session.dialled) peer = {peer_id_of(*session.dialled), {}, session.dialled};
@@ -256,8 +260,8 @@ void Dispatcher::receive(ShutDown shut_down) {
   std::vector<std::uint64_t> idle;
   for (const auto& [id, session] : sessions_) {
     // A peer closes when it reads the goodbye. Closing first could discard bytes that it has yet to read.
-    if (session.is_greeted || session.link->has_one_way_messages()) {
-      session.link->say_goodbye();
+    if (session->is_greeted || session->link->has_one_way_messages()) {
+      session->link->say_goodbye();
     } else {
       idle.push_back(id);
     }

@@ -7,10 +7,11 @@
 
 #include <iskra/actors/actor.hpp>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <unordered_map>
 
 namespace iskra::detail {
 
@@ -52,15 +53,18 @@ class Dispatcher final : public Actor {
 
  private:
   struct Session {
+    Session(std::shared_ptr<Link> own_link, FrameReader::Buffer& buffer)
+        : link(std::move(own_link)), reader(buffer) {}
+
     std::shared_ptr<Link> link;
-    std::optional<RpcAddress> dialled;
     std::shared_ptr<Connection> connection;
-    ActorRef<Outbox> outbox;
+    std::shared_ptr<const Origin> origin;  ///< That of the last messages, which the next ones often share.
+    bool is_greeted = false;
     FrameReader reader;
+    std::optional<RpcAddress> dialled;
+    ActorRef<Outbox> outbox;
     Timer handshake_timer;
     std::uint64_t instance = 0;
-    bool is_greeted = false;
-    std::shared_ptr<const Origin> origin;  ///< That of the last messages, which the next ones often share.
   };
 
   Environment& environment() const noexcept { return *caller_.environment; }
@@ -82,9 +86,10 @@ class Dispatcher final : public Actor {
 
   Sender caller_;
   const Hello hello_;
-  std::unordered_map<std::uint64_t, Session> sessions_;
+  boost::unordered_flat_map<std::uint64_t, std::unique_ptr<Session>> sessions_;
   std::shared_ptr<void> closing_;
   bool is_closing_ = false;
+  FrameReader::Buffer read_buffer_;
 };
 
 }  // namespace iskra::detail

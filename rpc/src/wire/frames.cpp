@@ -100,6 +100,11 @@ bool FrameReader::fill(Connection& connection, char* target, std::size_t size) {
   return true;
 }
 
+void FrameReader::end_turn() {
+  kept_ = std::vector<char>(buffered_.begin(), buffered_.end());
+  buffered_ = {kept_.data(), kept_.size()};
+}
+
 std::optional<Frame> FrameReader::next(Connection& connection, std::size_t max_body_bytes) {
   if (!header_) {
     if (!fill(connection, header_bytes_.data(), header_bytes_.size())) return std::nullopt;
@@ -112,7 +117,7 @@ std::optional<Frame> FrameReader::next(Connection& connection, std::size_t max_b
                                              max_body_bytes, " (see spark.rpc.message.maxSize)"));
     }
     // Left uninitialised, so that a length that is only claimed takes no pages.
-    body_ = std::shared_ptr<char[]>(new char[header.body_bytes]);
+    body_ = std::make_shared_for_overwrite<char[]>(header.body_bytes);
     header_ = header;
   }
   if (!fill(connection, body_.get(), header_->body_bytes)) return std::nullopt;

@@ -95,19 +95,29 @@ void check_key(std::string_view key);
 /// Cuts a connection's bytes into frames. A large one is read straight into its own buffer.
 class FrameReader {
  public:
+  /// As large as a TLS record.
+  using Buffer = std::array<char, std::size_t{16} << 10>;
+
+  /// Readers that take turns may share a buffer, so that an idle connection needs none.
+  explicit FrameReader(Buffer& buffer) noexcept : buffer_(buffer) {}
+
   /// Nothing until a frame is whole. Throws `corrupt` as soon as a header is bad, and what `connection` does.
   std::optional<Frame> next(Connection& connection, std::size_t max_body_bytes);
+
+  /// Frees the buffer for other readers. It is free already when `next` has given nothing.
+  void end_turn();
 
  private:
   /// False if the connection has no more for now.
   bool fill(Connection& connection, char* target, std::size_t size);
 
-  std::array<char, 4096> buffer_;
+  Buffer& buffer_;
   std::string_view buffered_;
   std::array<char, frame_header_bytes> header_bytes_{};
   std::optional<FrameHeader> header_;
   std::shared_ptr<char[]> body_;
   std::size_t filled_ = 0;
+  std::vector<char> kept_;  ///< What was buffered when a turn ended.
 };
 
 }  // namespace iskra::detail

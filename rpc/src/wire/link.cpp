@@ -32,8 +32,8 @@ Link::Link(std::uint64_t id, Lane lane, const RpcSettings& settings, ActorRef<Di
       lane_(lane),
       max_message_bytes_(settings.max_message_bytes),
       max_queued_bytes_(settings.max_queued_bytes),
-      dispatcher_(std::move(dispatcher)),
-      ledger_(settings.credit_bytes) {}
+      ledger_(settings.credit_bytes),
+      dispatcher_(std::move(dispatcher)) {}
 
 std::size_t Link::checked_size(const AnyMessage& message) const {
   const MessageType& type = message.type();

@@ -100,14 +100,13 @@ class Link {
   template <class Body>
   void append_frame(FrameKind kind, const Body& body, std::unique_lock<BriefMutex>& lock);
 
+  // What every message needs comes first, since a process with many peers finds little of it in the cache.
   const std::uint64_t id_;
   const Lane lane_;
-  const std::size_t max_message_bytes_;
-  const std::size_t max_queued_bytes_;
-  const ActorRef<Dispatcher> dispatcher_;
-  RpcPeer peer_;
   std::atomic<bool> closed_{false};
   std::atomic<bool> distrusted_{false};
+  const std::size_t max_message_bytes_;
+  const std::size_t max_queued_bytes_;
 
   mutable BriefMutex mutex_;
   ActorRef<Outbox> outbox_;
@@ -121,6 +120,9 @@ class Link {
   std::uint64_t owed_bytes_ = 0;
   std::uint64_t peer_window_ = 0;
   AskFailed failure_;
+
+  const ActorRef<Dispatcher> dispatcher_;
+  RpcPeer peer_;
 };
 
 }  // namespace iskra::detail

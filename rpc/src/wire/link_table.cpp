@@ -200,7 +200,7 @@ std::shared_ptr<Link> LinkTable::superseded_by(const std::shared_ptr<Link>& link
                                                const Claim& claim) {
   const std::lock_guard lock(mutex_);
   if (claims_.size() >= most_remembered) {
-    std::erase_if(claims_, [](const auto& entry) { return entry.second.link.expired(); });
+    boost::unordered::erase_if(claims_, [](const auto& entry) { return entry.second.link.expired(); });
     if (claims_.size() >= most_remembered / 2) claims_.clear();
   }
   Claimant& claimant = claims_[{instance, claim.peer, claim.lane}];

@@ -90,9 +90,9 @@ class LinkTable {
   std::array<ActorRef<Dispatcher>, lane_count> dispatchers_;
   boost::unordered_flat_map<Route, std::shared_ptr<Link>> routes_;
   std::multimap<std::uint64_t, Route> routes_by_link_;
-  std::map<PeerId, Peer> peers_;
-  std::map<PeerId, KnownAddress> addresses_;
-  std::map<std::tuple<std::uint64_t, PeerId, Lane>, Claimant> claims_;
+  boost::unordered_flat_map<PeerId, Peer> peers_;
+  boost::unordered_flat_map<PeerId, KnownAddress> addresses_;
+  boost::unordered_flat_map<std::tuple<std::uint64_t, PeerId, Lane>, Claimant> claims_;
 };
 
 }  // namespace iskra::detail

@@ -24,9 +24,19 @@ TraceEvent::Kind kind_of(TappedMessage::Kind kind) noexcept {
 std::uint32_t TraceLog::intern(std::string_view name) {
   if (const auto known = numbers_.find(name); known != numbers_.end()) return known->second;
   const auto number = static_cast<std::uint32_t>(names_.size());
-  names_.push_back({std::string(name), hash_text(name)});
-  numbers_.emplace(names_.back().text, number);
+  numbers_.emplace(names_.emplace_back(name), number);
   return number;
+}
+
+void TraceLog::take_parties(Record& record, TappedMessage::Party sender, TappedMessage::Party receiver) {
+  for (const std::string_view name : {sender.node, sender.name, receiver.node, receiver.name}) {
+    record.hash = XXH3_64bits_withSeed(name.data(), name.size(), record.hash);
+  }
+  if (!is_needed(record)) return;
+  record.sender_node = intern(sender.node);
+  record.sender_name = intern(sender.name);
+  record.receiver_node = intern(receiver.node);
+  record.receiver_name = intern(receiver.name);
 }
 
 std::uint64_t TraceLog::hash_of(const MessageType& type) {
@@ -38,19 +48,13 @@ std::uint64_t TraceLog::hash_of(const MessageType& type) {
 void TraceLog::take_content(Record& record, std::size_t start) {
   const std::size_t size = contents_.size() - start;
   mix(record.hash, hash_text(std::string_view(contents_).substr(start)));
-  // A held message is read through its record, also after the trace has stopped growing.
-  const bool is_needed = records_.size() < most_events_ || record.fate == TraceEvent::Fate::held;
-  if (!is_needed || size > largest_content_bytes || contents_.size() > all_content_bytes)
+  if (!is_needed(record) || size > largest_content_bytes || contents_.size() > all_content_bytes)
     return contents_.resize(start);
   record.content_offset = static_cast<std::uint32_t>(start);
   record.content_bytes = static_cast<std::uint32_t>(size);
 }
 
 void TraceLog::add(Record record) {
-  for (const std::uint32_t name :
-       {record.sender_node, record.sender_name, record.receiver_node, record.receiver_name}) {
-    mix(record.hash, names_[name].hash);
-  }
   mix(record.hash, static_cast<std::uint64_t>(record.time.count()));
   mix(record.hash, static_cast<std::uint64_t>(record.kind) << 8 | static_cast<std::uint64_t>(record.fate));
   if (record.kind != TraceEvent::Kind::log) mix(hash_, record.hash);
@@ -62,12 +66,9 @@ TraceLog::Record TraceLog::add_message(Duration time, const TappedMessage& messa
   Record record{.time = time,
                 .hash = hash_of(*message.type),
                 .type = message.type,
-                .sender_node = intern(message.sender.node),
-                .sender_name = intern(message.sender.name),
-                .receiver_node = intern(message.receiver.node),
-                .receiver_name = intern(message.receiver.name),
                 .kind = kind_of(message.kind),
                 .fate = fate};
+  take_parties(record, message.sender, message.receiver);
   if (const MessageCodec* codec = message.type->codec) {
     const std::size_t start = contents_.size();
     contents_.resize(start + codec->size(message.content));
@@ -86,8 +87,8 @@ void TraceLog::add_fate(Duration time, Record held, TraceEvent::Fate fate) {
 
 void TraceLog::add_text(Duration time, TraceEvent::Kind kind, TappedMessage::Party place,
                         std::string_view text) {
-  Record record{
-      .time = time, .sender_node = intern(place.node), .sender_name = intern(place.name), .kind = kind};
+  Record record{.time = time, .kind = kind};
+  take_parties(record, place, {});
   const std::size_t start = contents_.size();
   contents_ += text.substr(0, largest_content_bytes);
   take_content(record, start);
@@ -98,18 +99,17 @@ TraceEvent TraceLog::event(const Record& record) const {
   return {.time = record.time,
           .kind = record.kind,
           .fate = record.fate,
-          .sender = {names_[record.sender_node].text, names_[record.sender_name].text},
-          .receiver = {names_[record.receiver_node].text, names_[record.receiver_name].text},
+          .sender = {names_[record.sender_node], names_[record.sender_name]},
+          .receiver = {names_[record.receiver_node], names_[record.receiver_name]},
           .type = record.type,
           .content = Bytes(contents_.substr(record.content_offset, record.content_bytes))};
 }
 
 bool TraceLog::matches(const Record& record, const MessagePattern& pattern) const {
   if (!record.type) return false;
-  const TappedMessage envelope{
-      .sender = {names_[record.sender_node].text, names_[record.sender_name].text},
-      .receiver = {names_[record.receiver_node].text, names_[record.receiver_name].text},
-      .type = record.type};
+  const TappedMessage envelope{.sender = {names_[record.sender_node], names_[record.sender_name]},
+                               .receiver = {names_[record.receiver_node], names_[record.receiver_name]},
+                               .type = record.type};
   return pattern.matches_envelope(envelope) &&
          (!pattern.condition || pattern.condition(event(record).decode_as(*record.type).get()));
 }

@@ -2,13 +2,14 @@
 
 #include <iskra/sim/trace.hpp>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <cstdint>
 #include <deque>
 #include <map>
 #include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -52,11 +53,13 @@ class TraceLog {
   bool matches(const Record& record, const MessagePattern& pattern) const;
 
  private:
-  struct Name {
-    std::string text;
-    std::uint64_t hash = 0;
-  };
+  /// A held message is read through its record, also after the trace has stopped growing.
+  bool is_needed(const Record& record) const noexcept {
+    return records_.size() < most_events_ || record.fate == TraceEvent::Fate::held;
+  }
 
+  /// Hashes the names, and notes them if the record is needed.
+  void take_parties(Record& record, TappedMessage::Party sender, TappedMessage::Party receiver);
   std::uint32_t intern(std::string_view name);
   std::uint64_t hash_of(const MessageType& type);
   /// Hashes what was appended to `contents_` from `start`, and keeps it if there is room.
@@ -66,8 +69,8 @@ class TraceLog {
   std::size_t most_events_;
   std::vector<Record> records_;
   std::string contents_;
-  std::deque<Name> names_{1};  // A deque, since `numbers_` has views of them.
-  std::unordered_map<std::string_view, std::uint32_t> numbers_{{"", 0}};
+  std::deque<std::string> names_{1};  // A deque, since `numbers_` has views of them.
+  boost::unordered_flat_map<std::string_view, std::uint32_t> numbers_{{"", 0}};
   std::map<const MessageType*, std::uint64_t> type_hashes_;
   std::uint64_t hash_ = 0;
   std::uint64_t unkept_events_ = 0;

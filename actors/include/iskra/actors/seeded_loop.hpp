@@ -84,7 +84,7 @@ class SeededLoop {
   /// The same, but returns false once `within` has passed.
   bool run_until(const UniqueFunction<bool()>& condition, Duration within);
 
-  /// Tells `observer` whose step is about to run: a node's name, or nothing for the simulation's own loop.
+  /// Gives `observer` a node's name before each of its steps, and no name when the step has ended.
   void before_each_step(UniqueFunction<void(std::string_view node)> observer);
 
   /// Runs `function` after every step, outside any node. Its exceptions leave through whatever drives the

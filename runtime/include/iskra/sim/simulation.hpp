@@ -276,7 +276,7 @@ class Simulation {
   /// `holds` is called after every step, and must not wait.
   void add_invariant(std::string name, Condition holds);
 
-  /// Tells `observer` the node whose step is about to run, or no name for the network and the test's script.
+  /// Gives `observer` a node's name before each of its steps, and no name when the step has ended.
   /// A profile can so charge real time and memory to each node. It must not touch the simulation.
   void before_each_step(std::function<void(std::string_view node)> observer);
 
