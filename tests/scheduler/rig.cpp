@@ -131,8 +131,9 @@ class Rig::FakeExecutor final : public RpcEndpoint {
     }
     const auto& [set, lineage] = state().sets.at(launch.task.task_set);
     const TaskDescription& task = launch.task;
-    rig_.tasks_by_id_[task.id] = &rig_.tasks.emplace_back(
-        Task{task.id, id_, lineage->rdds.back().id, task.partition, task.attempt, task.epoch, set, lineage});
+    rig_.tasks_by_id_[task.id] =
+        &rig_.tasks.emplace_back(Task{task.id, id_, lineage->rdds.back().id, task.partition, task.attempt,
+                                      task.epoch, set, lineage, task.inputs});
     std::erase_if(running_, [](const Task* each) { return !each->is_running; });
     running_.push_back(&rig_.tasks.back());
     CHECK(std::ssize(running_) * rig_.parts_->task_cpus <= state().cores);

@@ -44,6 +44,7 @@ struct Task {
   Epoch epoch = 0;
   TaskSetDescription set;
   std::shared_ptr<const StageLineage> lineage;
+  Bytes inputs;
   bool is_running = true;
   bool is_killed = false;
 };

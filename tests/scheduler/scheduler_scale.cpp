@@ -20,18 +20,21 @@ class InstantExecutor final : public RpcEndpoint {
   using Messages = ExecutorProtocol::Messages;
 
   InstantExecutor(RpcEndpointRef<DriverProtocol> driver, RpcEndpointRef<TrackerProtocol> tracker,
-                  MapStatus status)
-      : driver_(driver), tracker_(tracker), status_(std::move(status)) {}
+                  const std::vector<MapStatus>* statuses)
+      : driver_(driver), tracker_(tracker), statuses_(*statuses) {}
 
   void receive(const LaunchTask& launch) {
     if (launch.task_set) {
       kind_ = launch.task_set->kind;
       for (const auto& dependency : decode<StageLineage>(launch.task_set->lineage).rdds.back().dependencies) {
+        if (!launch.task.inputs.empty()) continue;
         static_cast<void>(tracker_.ask(GetMapOutputStatuses{std::get<ShuffleEdge>(dependency.edge).shuffle}));
       }
     }
     TaskSuccess success;
-    if (kind_ == TaskKind::shuffle_map) success.result = status_;
+    if (kind_ == TaskKind::shuffle_map) {
+      success.result = statuses_[static_cast<std::size_t>(launch.task.partition) % statuses_.size()];
+    }
     driver_.send(StatusUpdate{name(), launch.task.id, std::move(success), {}});
   }
 
@@ -43,7 +46,7 @@ class InstantExecutor final : public RpcEndpoint {
  private:
   RpcEndpointRef<DriverProtocol> driver_;
   RpcEndpointRef<TrackerProtocol> tracker_;
-  MapStatus status_;
+  const std::vector<MapStatus>& statuses_;
   TaskKind kind_ = TaskKind::result;
 };
 
@@ -55,11 +58,26 @@ struct Waiter final : JobWaiter {
   Promise<void> done;
 };
 
-enum class Shape : std::uint8_t { plain, with_locality, shuffle };
+enum class Shape : std::uint8_t { plain, with_locality, shuffle, sparse_shuffle };
+
+bool has_shuffle(Shape shape) { return shape == Shape::shuffle || shape == Shape::sparse_shuffle; }
+
+/// The outputs of maps, which take turns. In a sparse shuffle each fills 50 blocks.
+std::vector<MapStatus> make_statuses(Shape shape, int tasks) {
+  const auto partitions = static_cast<std::size_t>(has_shuffle(shape) ? tasks : 0);
+  const std::size_t stride = shape == Shape::sparse_shuffle ? partitions / 50 : 1;
+  std::vector<MapStatus> statuses;
+  for (std::size_t first = 0; first < stride; ++first) {
+    std::vector<std::uint64_t> sizes(partitions);
+    for (std::size_t partition = first; partition < partitions; partition += stride) sizes[partition] = 1000;
+    statuses.push_back(MapStatus::from_sizes(sizes));
+  }
+  return statuses;
+}
 
 Lineage make_lineage(Shape shape, int tasks, int executors) {
   Lineage lineage{{.id = 0, .partitions = tasks}};
-  if (shape == Shape::shuffle) {
+  if (has_shuffle(shape)) {
     lineage.push_back({.id = 1, .partitions = tasks, .dependencies = {{0, ShuffleEdge{0, tasks, {}}}}});
   }
   for (int task = 0; shape == Shape::with_locality && task < tasks; ++task) {
@@ -74,11 +92,11 @@ void measure(const char* name, Shape shape, int executors, int tasks, int jobs) 
   Scheduler scheduler(*node, env, {.expected_executors = executors}, {});
   const auto driver = env.endpoint_ref<DriverProtocol>(driver_endpoint_name, Lane::control);
   const auto tracker = env.endpoint_ref<TrackerProtocol>(dag_scheduler_name, Lane::control);
-  const auto status =
-      MapStatus::from_sizes(std::vector<std::uint64_t>(static_cast<std::size_t>(tasks), 1000));
+  const std::vector<MapStatus> statuses = make_statuses(shape, tasks);
   for (int number = 0; number < executors; ++number) {
     const std::string id = concat(number);
-    const auto endpoint = env.setup_endpoint<InstantExecutor>({id, Lane::control}, driver, tracker, status);
+    const auto endpoint =
+        env.setup_endpoint<InstantExecutor>({id, Lane::control}, driver, tracker, &statuses);
     driver.ask(RegisterExecutor{id, endpoint, "host" + id, {}, 2, {}}).get();
     driver.send(LaunchedExecutor{id});
   }
@@ -96,11 +114,11 @@ void measure(const char* name, Shape shape, int executors, int tasks, int jobs) 
         {.job = job, .lineage = std::move(lineage), .partitions = partitions, .waiter = std::move(waiter)});
     done.get();
     taken += node->now() - start;
-    if (shape == Shape::shuffle) scheduler.remove_shuffle(0);
+    if (has_shuffle(shape)) scheduler.remove_shuffle(0);
   }
   const double per_job = taken.count() / jobs;
   std::printf("%-9s %5d executors %8d tasks a stage %12.1f us a job %6.2f us a task\n", name, executors,
-              tasks, per_job, per_job / (shape == Shape::shuffle ? 2 * tasks : tasks));
+              tasks, per_job, per_job / (has_shuffle(shape) ? 2 * tasks : tasks));
 }
 
 }  // namespace
@@ -116,6 +134,7 @@ int main() {
   measure("shuffle", Shape::shuffle, 10, 100, 100);
   measure("shuffle", Shape::shuffle, 999, 999, 3);
   measure("shuffle", Shape::shuffle, 1'000, 10'000, 3);
+  measure("sparse", Shape::sparse_shuffle, 1'000, 10'000, 3);
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   std::printf("peak memory %ld MiB\n", usage.ru_maxrss / 1024);

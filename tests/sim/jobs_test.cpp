@@ -35,7 +35,7 @@ Rdd<std::pair<std::string, long>> word_counts(const Rdd<std::string_view>& lines
 }
 
 Counts count_words(Context& context) {
-  context.driver()->files().write_file("/hamlet", "to be or\nnot to be\n");
+  context.driver()->files().write_file("/hamlet", "to be or not\nto be\n");
   const auto counts = word_counts(context.text_file("/hamlet", 2)).collect();
   return {counts.begin(), counts.end()};
 }
@@ -68,6 +68,26 @@ TEST_CASE("the transcript of a word count") {
                                 GetMapOutputStatuses, FetchBlocks, CompletionEvent>());
   check_transcript(source_path("tests/transcripts/word_count.txt"),
                    trace.text({.times = false, .contents = false}));
+}
+
+TEST_CASE("neither a trace nor the log of messages shows a job's local properties, but for its labels") {
+  Simulation cluster{{.conf = Conf().set("spark.iskra.rpc.logMessages", "true")}};
+  cluster.run([](Context& context) {
+    context.set_local_property("colour", "vermilion");
+    context.set_local_property(pool_property, "nightly");
+    return context.range(10).count();
+  });
+  // The lines that the setting logs are a part of the trace.
+  std::istringstream text(cluster.trace().text({.times = false}));
+  std::map<bool, int> shown_by_being_logged;
+  for (std::string line; std::getline(text, line);) {
+    CHECK(line.find("vermilion") == std::string::npos);
+    if (line.find("LaunchTask") == std::string::npos || line.find("colour") == std::string::npos) continue;
+    CHECK(line.find("nightly") != std::string::npos);
+    ++shown_by_being_logged[line.starts_with("##")];
+  }
+  CHECK(shown_by_being_logged[true] > 0);
+  CHECK(shown_by_being_logged[false] > 0);
 }
 
 // With one executor, causes alone decide the order of these messages.

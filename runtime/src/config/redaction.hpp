@@ -1,14 +1,12 @@
 #pragma once
 
 #include <iskra/config/conf.hpp>
+#include <iskra/scheduler/ids.hpp>
 
 #include <memory>
 #include <string>
-#include <string_view>
 
 namespace iskra::detail {
-
-inline constexpr std::string_view redacted_value = "*********(redacted)";
 
 /// Tells which values must not be shown: those whose key, or which themselves, speak of a secret, a password,
 /// a token, a credential or an access key, hold a URL with a password or a signature, or match

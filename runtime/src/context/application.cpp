@@ -12,8 +12,6 @@
 namespace iskra {
 namespace {
 
-constexpr const char* job_description_property = "spark.job.description";
-
 // Without iskra::run, only the exit shows how the application has ended.
 void tell_cluster_of_exit(int status, void* /*data*/) {
   // The exiting thread has lost its thread-local state.

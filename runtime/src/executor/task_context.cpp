@@ -33,6 +33,7 @@ int TaskContext::stage_id() const noexcept { return running(this).set_->descript
 int TaskContext::stage_attempt() const noexcept { return running(this).set_->description().stage_attempt; }
 std::int64_t TaskContext::task_id() const noexcept { return running(this).description_.id; }
 std::int64_t TaskContext::epoch() const noexcept { return running(this).description_.epoch; }
+std::string_view TaskContext::inputs() const noexcept { return running(this).description_.inputs.view(); }
 const std::string& TaskContext::executor_id() const noexcept { return running(this).executor_.id; }
 const Conf& TaskContext::conf() const noexcept { return running(this).executor_.conf; }
 FileSystem& TaskContext::files() const noexcept { return running(this).executor_.files; }

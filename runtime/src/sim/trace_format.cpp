@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <iskra/base/text.hpp>
-#include <iskra/scheduler/driver_messages.hpp>
 #include <iskra/sim/trace.hpp>
 
 #include <algorithm>
@@ -10,7 +9,6 @@
 
 #include "sim/application_events.hpp"
 #include "sim/trace_log.hpp"
-#include "status/spark_words.hpp"
 
 namespace iskra {
 namespace {
@@ -37,13 +35,6 @@ bool leaves_nothing_out(const TraceFormat& format) {
          format.last == 0;
 }
 
-/// A trace is passed around, and a job's local properties may hold secrets.
-void hide_properties(TaskSetDescription& tasks) {
-  for (auto& [key, value] : tasks.properties) {
-    if (!detail::status::is_job_label(key)) value = detail::redacted_value;
-  }
-}
-
 std::string party_text(const TraceEvent::Party& party) {
   return party.name.empty() ? party.node : concat(party.node, "/", party.name);
 }
@@ -57,11 +48,7 @@ std::string message_text(const TraceEvent& event, bool with_content) {
   static constexpr std::array fates{"", " [held]", " [released]", " [dropped]"};
   const char* fate = fates.at(static_cast<std::size_t>(event.fate));
   if (!with_content || event.content.empty()) return detail::name_of(*event.type) + fate;
-  detail::AnyMessage message = event.decode_as(*event.type);
-  if (event.is<SubmitTasks>()) hide_properties(message.as<SubmitTasks>().tasks.description);
-  if (event.is<LaunchTask>()) {
-    if (auto& tasks = message.as<LaunchTask>().task_set) hide_properties(*tasks);
-  }
+  const detail::AnyMessage message = event.decode_as(*event.type);
   return TappedMessage{.type = event.type, .content = message.get()}.text() + fate;
 }
 

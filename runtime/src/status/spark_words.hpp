@@ -16,12 +16,6 @@ namespace iskra::detail::status {
 inline constexpr std::string_view spark_version = "4.1.0-iskra";
 
 inline constexpr std::string_view driver_id = "driver";
-inline constexpr const char* job_description_property = "spark.job.description";
-
-/// Whether a local property is there to be shown, whatever it says.
-inline bool is_job_label(std::string_view key) {
-  return key == job_description_property || key == job_group_property || key == pool_property;
-}
 
 /// Spark refuses a block manager without a port, and Iskra's events carry none.
 inline constexpr int placeholder_port = 1;

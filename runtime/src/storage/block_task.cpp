@@ -13,7 +13,8 @@ BlockTask::BlockTask(TaskContext& task)
       partition(task.partition()),
       epoch(task.epoch()),
       metrics(&task.metrics()),
-      check_cancelled([&task] { task.check_cancelled(); }) {}
+      check_cancelled([&task] { task.check_cancelled(); }),
+      inputs(task.inputs()) {}
 
 BlockTask BlockTask::current() {
   TaskContext* task = TaskContext::find();

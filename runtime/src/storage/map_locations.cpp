@@ -4,6 +4,7 @@
 
 #include "storage/block_task.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace iskra::detail {
@@ -31,6 +32,31 @@ Answer arrange(const Bytes& reply) {
   return std::make_shared<const ShuffleLocations>(std::move(locations));
 }
 
+Answer find_listed(ShuffleId shuffle, int partition, const BlockTask& task) {
+  for (Reader reader(task.inputs); !reader.empty();) {
+    const auto list = decode<InputList>(reader);
+    std::vector<InputBlock> blocks;
+    for (int block = 0; block < list.blocks; ++block) blocks.push_back(decode<InputBlock>(reader));
+    if (list.shuffle != shuffle || list.partition != partition) continue;
+
+    ShuffleLocations locations{.epoch = task.epoch,
+                               .registered = true,
+                               .is_whole = false,
+                               .map_count = static_cast<std::size_t>(list.map_count)};
+    std::ranges::stable_sort(blocks, {}, &InputBlock::executor);
+    for (const InputBlock& block : blocks) {
+      if (block.map < 0 || block.map >= list.map_count) throw_undecodable("an input list names no such map");
+      if (locations.holders.empty() || locations.holders.back().id.executor != block.executor) {
+        locations.holders.push_back({{.executor = block.executor, .contact = block.contact}});
+      }
+      locations.holders.back().maps.push_back(block.map);
+      locations.holders.back().tasks.push_back(block.task);
+    }
+    return std::make_shared<const ShuffleLocations>(std::move(locations));
+  }
+  return nullptr;
+}
+
 bool is_complete(const SharedFuture<Answer>& answer) {
   try {
     return answer.get()->registered && !answer.get()->missing_map;
@@ -41,8 +67,9 @@ bool is_complete(const SharedFuture<Answer>& answer) {
 
 }  // namespace
 
-Answer MapLocations::find(const RpcEndpointRef<TrackerProtocol>& tracker, ShuffleId shuffle,
+Answer MapLocations::find(const RpcEndpointRef<TrackerProtocol>& tracker, ShuffleId shuffle, int partition,
                           const BlockTask& task) {
+  if (Answer listed = find_listed(shuffle, partition, task)) return listed;
   std::unique_lock lock(mutex_);
   const std::uint64_t first_fresh = asks_ + 1;
   lock.unlock();

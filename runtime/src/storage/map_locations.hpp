@@ -13,16 +13,17 @@
 
 namespace iskra::detail {
 
-/// The tracker's answer for one shuffle, arranged for fetching.
+/// Where the outputs of one shuffle are, arranged for fetching.
 struct ShuffleLocations {
   struct Holder {
-    BlockManagerId id;
+    BlockManagerId id;  ///< It may lack the host.
     std::vector<int> maps;
     std::vector<TaskId> tasks;  ///< In step with `maps`.
   };
 
   Epoch epoch = 0;
   bool registered = false;
+  bool is_whole = true;  ///< Otherwise it has only the maps that may hold something of one reduce partition.
   std::optional<int> missing_map;
   std::size_t map_count = 0;
   std::vector<Holder> holders;
@@ -32,10 +33,10 @@ struct ShuffleLocations {
 /// Thread-safe.
 class MapLocations {
  public:
-  /// Waits. The answer is from the task's epoch or later; it lacks an output only if the tracker said so
-  /// after this call began.
+  /// Waits, unless the task came with the partition's list. The answer is from the task's epoch or later; it
+  /// lacks an output only if the tracker said so after this call began.
   std::shared_ptr<const ShuffleLocations> find(const RpcEndpointRef<TrackerProtocol>& tracker,
-                                               ShuffleId shuffle, const BlockTask& task);
+                                               ShuffleId shuffle, int partition, const BlockTask& task);
 
   void forget(ShuffleId shuffle);
   void clear();

@@ -41,7 +41,8 @@ class ShuffleFetch {
         metrics_(task.metrics != nullptr ? *task.metrics : unused_metrics_) {}
 
   std::vector<std::vector<PieceRef>> run(const std::shared_ptr<detail::Storage>& storage) {
-    const auto locations = services_.map_locations.find(services_.cluster.tracker, shuffle_, task_);
+    const auto locations =
+        services_.map_locations.find(services_.cluster.tracker, shuffle_, partition_, task_);
     if (!locations->registered) fail(-1, "", "the driver knows no such shuffle");
     if (locations->missing_map) fail(*locations->missing_map, "", "its output has no known location");
 
@@ -71,7 +72,8 @@ class ShuffleFetch {
       }
     }
     std::ranges::sort(found->outputs, {}, &LocalOutputs::Output::map);
-    services_.table.remember(set, local_ = found);
+    local_ = found;
+    if (locations->is_whole) services_.table.remember(set, local_);
   }
 
   void fetch_remote(const std::shared_ptr<detail::Storage>& storage, const ShuffleLocations& locations) {

@@ -2,7 +2,9 @@
 
 #include <iskra/scheduler/map_status.hpp>
 
-#include <map>
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <memory>
 #include <string>
 
 namespace iskra::scheduling {
@@ -14,6 +16,6 @@ struct BlockHolder {
   Epoch failed_epoch = -1;
 };
 
-using BlockHolders = std::map<std::string, BlockHolder>;
+using BlockHolders = boost::unordered_flat_map<std::string, std::unique_ptr<BlockHolder>>;
 
 }  // namespace iskra::scheduling

@@ -5,16 +5,15 @@
 
 namespace iskra::scheduling {
 
-void JobScheduler::on(ExecutorAdded event) {
+void JobScheduler::on(const ExecutorAdded& event) {
   ++executors_by_host_[event.executor.host];
-  BlockHolder& holder = holders_[event.executor.executor];
-  holder.id = std::move(event.executor);
+  holders_.emplace(event.executor.executor, std::make_unique<BlockHolder>(BlockHolder{event.executor}));
 }
 
 void JobScheduler::on(const ExecutorLost& event) {
   const auto entry = holders_.find(event.executor);
   if (entry == holders_.end()) return;
-  const BlockHolder& holder = entry->second;
+  const BlockHolder& holder = *entry->second;
   forget_blocks_on(holder);
   commits_.executor_lost(event.executor);
   if (--executors_by_host_[holder.id.host] == 0) executors_by_host_.erase(holder.id.host);
@@ -29,7 +28,7 @@ void JobScheduler::forget_blocks_on(const BlockHolder& holder) {
 void JobScheduler::on(const UpdateBlockInfo& event) {
   const auto holder = holders_.find(event.executor);
   if (holder == holders_.end()) return;
-  if (caches_.update(event.cache, event.partition, holder->second, event.present)) {
+  if (caches_.update(event.cache, event.partition, *holder->second, event.present)) {
     effects_.events.post([&] {
       return event::BlockUpdated{caches_.rdd_of(event.cache), event.partition, event.executor, event.present,
                                  event.memory_bytes,          event.disk_bytes};

@@ -37,11 +37,11 @@ void JobScheduler::map_task_succeeded(Stage& stage, CompletionEvent& event) {
   auto& success = std::get<TaskSuccess>(event.reason);
   merge_accumulators(success);
   const auto holder = holders_.find(event.executor);
-  if (holder == holders_.end() || event.epoch <= holder->second.failed_epoch) {
+  if (holder == holders_.end() || event.epoch <= holder->second->failed_epoch) {
     return effects_.events.recovery(RecoveryPath::stale_success, stage.id, event.executor,
                                     concat("task ", event.task, " dates from before its executor failed"));
   }
-  outputs_.register_output(*stage.shuffle, event.partition, holder->second, event.task,
+  outputs_.register_output(*stage.shuffle, event.partition, *holder->second, event.task,
                            std::get<MapStatus>(std::move(success.result)));
   if (!outputs_.is_complete(*stage.shuffle)) return credit_running_attempt(stage, event);
   outputs_.advance_epoch();

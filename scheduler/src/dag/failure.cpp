@@ -31,7 +31,7 @@ void JobScheduler::fetch_failed(Stage& stage, const CompletionEvent& event, cons
 void JobScheduler::forget_unreachable(const FetchFailure& failure, Epoch epoch) {
   const auto entry = holders_.find(failure.executor);
   if (entry == holders_.end()) return;
-  const BlockHolder& blamed = entry->second;
+  const BlockHolder& blamed = *entry->second;
   outputs_.forget_output(failure.shuffle, failure.map_partition, blamed);
 
   const auto sweep = [&](BlockHolder& holder) {
@@ -39,10 +39,10 @@ void JobScheduler::forget_unreachable(const FetchFailure& failure, Epoch epoch) 
     holder.failed_epoch = epoch;
     forget_blocks_on(holder);
   };
-  sweep(entry->second);
+  sweep(*entry->second);
   if (!settings_.unregister_host_on_fetch_failure) return;
   for (auto& [executor, holder] : holders_) {
-    if (holder.id.host == blamed.id.host) sweep(holder);
+    if (holder->id.host == blamed.id.host) sweep(*holder);
   }
 }
 

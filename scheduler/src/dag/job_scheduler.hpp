@@ -108,7 +108,7 @@ class JobScheduler {
   bool refuse(Job& job);
 
   // blocks.cpp
-  void on(ExecutorAdded event);
+  void on(const ExecutorAdded& event);
   void on(const ExecutorLost& event);
   void on(const UpdateBlockInfo& event);
   void on(const RemoveShuffle& event);

@@ -4,10 +4,23 @@
 #include <iskra/codec/codec.hpp>
 
 #include <algorithm>
+#include <functional>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 namespace iskra::scheduling {
+namespace {
+
+/// Bounds what the driver keeps for a shuffle beyond a few words for each map.
+constexpr std::size_t most_listed_blocks = std::size_t{4} << 20;
+
+bool is_list_of_partitions(const std::vector<int>& list, int partitions) {
+  return list.empty() || (list.front() >= 0 && list.back() < partitions &&
+                          std::ranges::adjacent_find(list, std::greater_equal{}) == list.end());
+}
+
+}  // namespace
 
 void MapOutputTracker::register_shuffle(ShuffleId id, int map_partitions, int reduce_partitions) {
   const auto [entry, is_new] = shuffles_.try_emplace(id);
@@ -15,6 +28,7 @@ void MapOutputTracker::register_shuffle(ShuffleId id, int map_partitions, int re
   Shuffle& shuffle = entry->second;
   shuffle.missing = static_cast<std::size_t>(map_partitions);
   shuffle.outputs.resize(shuffle.missing);
+  shuffle.reduce_partitions = reduce_partitions;
   if (std::max(map_partitions, reduce_partitions) < MapStatus::sized_partition_limit) {
     shuffle.sized_partitions = static_cast<std::size_t>(reduce_partitions);
   }
@@ -40,12 +54,21 @@ void MapOutputTracker::register_output(ShuffleId id, int map_partition, const Bl
   Output& output = shuffle.outputs.at(static_cast<std::size_t>(map_partition));
   if (output.holder != nullptr) return;
   if (status.log_sizes.size() != shuffle.sized_partitions) status.log_sizes = std::vector<std::uint8_t>();
+  if (status.filled && shuffle.listed_blocks + status.filled->size() <= most_listed_blocks &&
+      is_list_of_partitions(*status.filled, shuffle.reduce_partitions)) {
+    shuffle.listed_blocks += status.filled->size();
+  } else {
+    status.filled.reset();
+  }
   output = {&holder, task, std::move(status)};
   --shuffle.missing;
   shuffle.encoded = {};
 }
 
 void MapOutputTracker::forget(Shuffle& shuffle, Output& output) {
+  if (output.status.filled) shuffle.listed_blocks -= output.status.filled->size();
+  shuffle.is_surveyed = false;
+  shuffle.sparse.reset();
   output = {};
   ++shuffle.missing;
   advance_epoch();
@@ -108,6 +131,32 @@ Bytes MapOutputTracker::encoded_statuses(ShuffleId id) {
   shuffle.encoded_epoch = epoch_;
   shuffle.encoded = encode(statuses);
   return shuffle.encoded;
+}
+
+const SparseShuffle* MapOutputTracker::sparse(ShuffleId id) {
+  Shuffle& shuffle = shuffles_.at(id);
+  if (shuffle.missing == 0 && !std::exchange(shuffle.is_surveyed, true)) survey(id, shuffle);
+  return shuffle.sparse ? &*shuffle.sparse : nullptr;
+}
+
+void MapOutputTracker::survey(ShuffleId id, Shuffle& shuffle) {
+  const auto reducers = static_cast<std::size_t>(shuffle.reduce_partitions);
+  std::size_t blocks = shuffle.listed_blocks;
+  for (const Output& output : shuffle.outputs) blocks += output.status.filled ? 0 : reducers;
+  // Lists pay if they spare the average reducer at least half of the holders.
+  const auto pays = [&](std::size_t holders) { return blocks * 2 <= reducers * holders; };
+  if (blocks > most_listed_blocks || !pays(shuffle.outputs.size())) return;
+
+  std::unordered_set<const BlockHolder*> holders;
+  std::vector<SparseShuffle::Map> maps;
+  maps.reserve(shuffle.outputs.size());
+  for (const Output& output : shuffle.outputs) {
+    holders.insert(output.holder);
+    const BlockManagerId& holder = output.holder->id;
+    maps.push_back({{static_cast<int>(maps.size()), output.task, holder.executor, holder.contact},
+                    output.status.filled ? &*output.status.filled : nullptr});
+  }
+  if (pays(holders.size())) shuffle.sparse.emplace(id, shuffle.reduce_partitions, maps);
 }
 
 void MapOutputTracker::list_state(std::vector<std::string>& lines) const {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "dag/block_holders.hpp"
+#include "dag/sparse_inputs.hpp"
 
 #include <iskra/scheduler/lineage.hpp>
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +48,10 @@ class MapOutputTracker {
   /// An encoded MapOutputStatuses, for any shuffle.
   Bytes encoded_statuses(ShuffleId shuffle);
 
+  /// Null unless the shuffle is complete, and so sparse that its reducers would mostly ask executors in vain.
+  /// Valid until the tracker changes.
+  const SparseShuffle* sparse(ShuffleId shuffle);
+
   void list_state(std::vector<std::string>& lines) const;
 
  private:
@@ -58,11 +64,16 @@ class MapOutputTracker {
   struct Shuffle {
     std::vector<Output> outputs;
     std::size_t missing = 0;
+    int reduce_partitions = 0;
     std::size_t sized_partitions = 0;
+    std::size_t listed_blocks = 0;  // In all of its statuses' `filled`.
+    bool is_surveyed = false;       // Whether `sparse` is up to date.
+    std::optional<SparseShuffle> sparse;
     Bytes encoded;  // Empty once out of date.
     Epoch encoded_epoch = 0;
   };
 
+  static void survey(ShuffleId id, Shuffle& shuffle);
   void forget(Shuffle& shuffle, Output& output);
 
   std::map<ShuffleId, Shuffle> shuffles_;

@@ -7,37 +7,37 @@
 
 namespace iskra::scheduling {
 
-JobProgress::JobProgress(const std::vector<int>& partitions) {
+JobProgress::JobProgress(const std::vector<int>& partitions) : is_delivered_(partitions.size()) {
+  int next = 0;
+  if (std::ranges::all_of(partitions, [&next](int partition) { return partition == next++; })) return;
   slots_.reserve(partitions.size());
-  for (const int partition : partitions)
-    slots_.push_back({partition, static_cast<int>(slots_.size()), false});
+  for (const int partition : partitions) slots_.push_back({partition, static_cast<int>(slots_.size())});
   if (!std::ranges::is_sorted(partitions)) std::ranges::stable_sort(slots_, {}, &Slot::partition);
 }
 
+JobProgress::Slot JobProgress::at(std::size_t slot) const {
+  return slots_.empty() ? Slot{static_cast<int>(slot), static_cast<int>(slot)} : slots_[slot];
+}
+
 std::size_t JobProgress::first_slot(int partition) const {
-  // Most jobs have each partition once, and a search of a million misses the cache at every step.
-  const auto own = static_cast<std::size_t>(partition);
-  if (own < slots_.size() && slots_[own].partition == partition &&
-      (own == 0 || slots_[own - 1].partition != partition)) {
-    return own;
-  }
+  if (slots_.empty()) return static_cast<std::size_t>(partition);
   return static_cast<std::size_t>(std::ranges::lower_bound(slots_, partition, {}, &Slot::partition) -
                                   slots_.begin());
 }
 
 bool JobProgress::is_open(std::size_t slot, int partition) const {
-  return slot < slots_.size() && slots_[slot].partition == partition && !slots_[slot].is_delivered;
+  return slot < is_delivered_.size() && at(slot).partition == partition && !is_delivered_[slot];
 }
 
 bool JobProgress::needs(int partition) const { return is_open(first_slot(partition), partition); }
 
 std::vector<int> JobProgress::missing_partitions() const {
   std::vector<int> missing;
-  missing.reserve(slots_.size() - delivered_);
-  for (const Slot& slot : slots_) {
-    if (!slot.is_delivered && (missing.empty() || missing.back() != slot.partition)) {
-      missing.push_back(slot.partition);
-    }
+  missing.reserve(is_delivered_.size() - delivered_);
+  for (std::size_t slot = 0; slot < is_delivered_.size(); ++slot) {
+    const int partition = at(slot).partition;
+    if (!is_delivered_[slot] && (missing.empty() || missing.back() != partition))
+      missing.push_back(partition);
   }
   return missing;
 }

@@ -20,7 +20,7 @@ class JobProgress {
  public:
   explicit JobProgress(const std::vector<int>& partitions);
 
-  bool is_done() const { return delivered_ == slots_.size(); }
+  bool is_done() const { return delivered_ == is_delivered_.size(); }
   bool has_delivered_any() const { return delivered_ > 0; }
   bool needs(int partition) const;
   /// Each once, rising.
@@ -30,9 +30,9 @@ class JobProgress {
   template <class Deliver>
   void complete(int partition, const Deliver& deliver) {
     for (std::size_t slot = first_slot(partition); is_open(slot, partition); ++slot) {
-      slots_[slot].is_delivered = true;
+      is_delivered_[slot] = true;
       ++delivered_;
-      deliver(slots_[slot].index);
+      deliver(at(slot).index);
     }
   }
 
@@ -40,13 +40,14 @@ class JobProgress {
   struct Slot {
     int partition;
     int index;
-    bool is_delivered;
   };
 
+  Slot at(std::size_t slot) const;
   std::size_t first_slot(int partition) const;
   bool is_open(std::size_t slot, int partition) const;
 
-  std::vector<Slot> slots_;  // By partition.
+  std::vector<Slot> slots_;  // By partition. Empty if the job's list is 0, 1, 2 and so on, as most are.
+  std::vector<bool> is_delivered_;  // By slot.
   std::size_t delivered_ = 0;
 };
 

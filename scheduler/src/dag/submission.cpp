@@ -106,6 +106,12 @@ void JobScheduler::submit_attempt(Stage& stage) {
   // On a single host, where a reducer's input lies makes no difference.
   tasks.preferred_locations =
       place_tasks(reach.rdds, tasks.partitions, caches_, executors_by_host_.size() > 1 ? &outputs_ : nullptr);
+  SparseShuffles sparse;
+  for (const ShuffleId shuffle : reach.shuffles) {
+    const SparseShuffle* blocks = outputs_.contains(shuffle) ? outputs_.sparse(shuffle) : nullptr;
+    if (blocks != nullptr) sparse.emplace(shuffle, blocks);
+  }
+  tasks.inputs = list_inputs(reach.rdds, tasks.partitions, sparse);
 
   if (stage.attempts > 0) {
     effects_.events.recovery(RecoveryPath::stage_resubmission, stage.id, {},

@@ -17,11 +17,13 @@ constexpr Duration idle_review_interval = std::chrono::seconds(1);
 
 void TaskScheduler::count_preferences(const TaskSetManager& set, int change) {
   if (!reports_demand_ || !set.has_preferences()) return;
+  boost::unordered_flat_map<std::string, int> changes;
   for (const std::vector<TaskLocation>& locations : set.preferred_locations()) {
     if (!locations.empty()) demand_.tasks_with_hosts += change;
-    for (const TaskLocation& location : locations) {
-      if ((demand_.tasks_by_host[location.host] += change) == 0) demand_.tasks_by_host.erase(location.host);
-    }
+    for (const TaskLocation& location : locations) changes[location.host] += change;
+  }
+  for (const auto& [host, tasks] : changes) {
+    if ((demand_.tasks_by_host[host] += tasks) == 0) demand_.tasks_by_host.erase(host);
   }
   effects().demand_changed = true;
 }

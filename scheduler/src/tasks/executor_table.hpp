@@ -3,6 +3,10 @@
 #include <iskra/base/random.hpp>
 #include <iskra/scheduler/messages.hpp>
 
+#include <boost/container/flat_map.hpp>
+#include <boost/container/small_vector.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -12,8 +16,6 @@
 #include <set>
 #include <span>
 #include <string>
-#include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -34,27 +36,31 @@ struct Executor {
   /// Its name, host or rack.
   const std::string& place(TaskLocality level) const;
 
-  int number = 0;  ///< In order of registration.
-  BlockManagerId id;
-  std::string rack;
-  RpcEndpointRef<ExecutorProtocol> endpoint;
-  int cores = 0;
-  Instant last_heartbeat;
-  std::map<TaskId, TaskSetManager*> tasks;
-
-  // Why dynamic allocation keeps it.
-  Instant idle_since;
-  bool hosts_actors = false;
-  std::set<ShuffleId> shuffles;
-  std::set<std::pair<CacheId, int>> cached_partitions;
+  // In a large cluster it has left the processor's cache since its last task, so what a task needs is
+  // together.
 
   // The table keeps these.
   State state = State::registered;
   bool is_excluded = false;
-  int reserved_cores = 0;
   bool has_cores_for_tasks = true;
+  int reserved_cores = 0;
   int free_cores = 0;  ///< Below zero while tasks still run on cores that have been reserved.
+  int number = 0;      ///< In order of registration.
   std::optional<std::size_t> free_position;
+
+  boost::container::small_flat_map<TaskId, TaskSetManager*, 2> tasks;
+  TaskSetId latest_set = -1;  ///< That of its last launch, so it has that set's description.
+  Instant idle_since;
+  RpcEndpointRef<ExecutorProtocol> endpoint;
+  BlockManagerId id;
+  std::string rack;
+  int cores = 0;
+  Instant last_heartbeat;
+
+  // Why dynamic allocation keeps it, beside `idle_since`.
+  bool hosts_actors = false;
+  std::set<ShuffleId> shuffles;
+  std::set<std::pair<CacheId, int>> cached_partitions;
 };
 
 /// The executors, indexed so that an offer looks only at those that could take a task.
@@ -105,10 +111,10 @@ class ExecutorTable {
   int task_cpus_;
   std::function<std::string(const std::string&)> rack_of_;
   std::map<std::string, Executor> executors_;
-  std::unordered_map<std::string_view, Executor*> by_name_;  // Quicker, for the look-up that each task takes.
+  boost::unordered_flat_map<std::string, Executor*> by_name_;  // Quicker, and each task takes a look-up.
   std::set<std::string> used_names_;
-  std::map<std::string, std::string> racks_;
-  std::array<std::unordered_map<std::string, std::vector<Executor*>>, 3> usable_;  // By place_index.
+  boost::unordered_flat_map<std::string, std::string> racks_;
+  std::array<boost::unordered_flat_map<std::string, std::vector<Executor*>>, 3> usable_;  // By place_index.
   std::vector<Executor*> free_;
   int ready_count_ = 0;
   int ready_cores_ = 0;

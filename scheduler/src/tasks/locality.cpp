@@ -1,5 +1,7 @@
 #include "tasks/locality.hpp"
 
+#include <utility>
+
 namespace iskra::scheduling {
 
 void PendingTasks::add(int index, std::span<const TaskLocation> preferences) {
@@ -17,9 +19,13 @@ void PendingTasks::add(int index, std::span<const TaskLocation> preferences) {
 
 void PendingTasks::enqueue(TaskLocality level, const std::string& place, int index) {
   if (place.empty()) return;
-  Queue& queue = queues_[place_index(level)][place];
-  if (queue.empty() || queue.back() != index) queue.push_back(index);
-  active_[place_index(level)].insert(place);
+  Place& entry = queues_[place_index(level)][place];
+  if (entry.queue.empty() || entry.queue.back() != index) entry.queue.push_back(index);
+  activate(level, place, entry);
+}
+
+void PendingTasks::activate(TaskLocality level, const std::string& name, Place& place) {
+  if (!std::exchange(place.is_active, true)) active_[place_index(level)].insert(name);
 }
 
 void PendingTasks::remove(int index) {
@@ -39,10 +45,10 @@ bool PendingTasks::has_any(TaskLocality level) {
   if (!is_placed(level))
     return has_waiting(level == TaskLocality::any ? with_preference_ : without_preference_);
   for (auto& active = active_[place_index(level)]; !active.empty(); active.erase(active.begin())) {
-    const std::string& place = *active.begin();
-    if (has_waiting(queues_[place_index(level)].at(place)) && !executors_.usable_at(level, place).empty()) {
-      return true;
-    }
+    const std::string& name = *active.begin();
+    Place& place = queues_[place_index(level)].at(name);
+    if (has_waiting(place.queue) && !executors_.usable_at(level, name).empty()) return true;
+    place.is_active = false;
   }
   return false;
 }
@@ -52,7 +58,7 @@ std::optional<TaskLocality> PendingTasks::executor_added(const Executor& executo
   for (const TaskLocality level : placed_levels) {
     Queue* queue = queue_for(level, executor);
     if (queue == nullptr || !has_waiting(*queue)) continue;
-    active_[place_index(level)].insert(executor.place(level));
+    activate(level, executor.place(level), queues_[place_index(level)].at(executor.place(level)));
     if (!closest && executors_.usable_at(level, executor.place(level)).size() == 1) closest = level;
   }
   return closest;
@@ -68,7 +74,7 @@ PendingTasks::Queue* PendingTasks::queue_for(TaskLocality level, const Executor&
   if (!is_placed(level)) return level == TaskLocality::any ? &with_preference_ : &without_preference_;
   auto& queues = queues_[place_index(level)];
   const auto entry = queues.find(executor.place(level));
-  return entry == queues.end() ? nullptr : &entry->second;
+  return entry == queues.end() ? nullptr : &entry->second.queue;
 }
 
 TaskLocality LocalityWait::allowed(PendingTasks& pending, Instant now) {

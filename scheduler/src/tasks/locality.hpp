@@ -5,13 +5,14 @@
 #include <iskra/scheduler/lineage.hpp>
 #include <iskra/scheduler/settings.hpp>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <array>
 #include <cstddef>
 #include <optional>
 #include <set>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 namespace iskra::scheduling {
@@ -57,6 +58,12 @@ class PendingTasks {
  private:
   using Queue = std::vector<int>;
 
+  struct Place {
+    Queue queue;
+    bool is_active = false;
+  };
+
+  void activate(TaskLocality level, const std::string& name, Place& place);
   Queue* queue_for(TaskLocality level, const Executor& executor);
   void enqueue(TaskLocality level, const std::string& place, int index);
   bool has_waiting(Queue& queue) const;
@@ -66,7 +73,7 @@ class PendingTasks {
   std::size_t size_ = 0;
   Queue without_preference_;
   Queue with_preference_;
-  std::array<std::unordered_map<std::string, Queue>, 3> queues_;  // By place_index.
+  std::array<boost::unordered_flat_map<std::string, Place>, 3> queues_;  // By place_index.
   std::array<std::set<std::string>, 3> active_;
 };
 

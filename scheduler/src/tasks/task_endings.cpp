@@ -73,8 +73,8 @@ bool TaskSetManager::start_fetching(TaskId id, TaskEndReason& reason, const Task
 }
 
 void TaskSetManager::task_ended(TaskId id, TaskEndReason reason, const TaskMetrics& metrics, bool has_rival) {
-  auto node = attempts_.extract(id);
-  Attempt& attempt = node.mapped();
+  Attempt attempt = std::move(attempts_.at(id));
+  attempts_.erase(id);
   Task& task = task_at(attempt.index);
   std::ranges::replace(task.live, id, no_task);
   if (copies_due_.size() > 0) copies_due_.remove(attempt.index);
@@ -195,14 +195,16 @@ void TaskSetManager::rival_ended(int partition) {
 }
 
 void TaskSetManager::executor_lost(const Executor& executor) {
-  auto node = visited_.extract(executor.number);
-  if (node.empty()) return;
-  for (const Finished& finished : node.mapped().map_tasks) {
+  const auto entry = visited_.find(executor.number);
+  if (entry == visited_.end()) return;
+  const Visited visited = std::move(entry->second);
+  visited_.erase(entry);
+  for (const Finished& finished : visited.map_tasks) {
     if (is_zombie_) return;
     Task& task = task_at(finished.index);
     task.is_done = false;
     --done_;
-    const Attempt attempt{finished.index,    finished.number, node.mapped().executor,
+    const Attempt attempt{finished.index,    finished.number, visited.executor,
                           finished.locality, false,           finished.launch_time};
     context_.effects.events.recovery(RecoveryPath::task_resubmitted, description().stage, executor.name(),
                                      task_name(finished.index));

@@ -53,12 +53,17 @@ void TaskScheduler::on(SubmitTasks event) {
   const StageId stage = event.tasks.description.stage;
   auto& attempts = sets_[stage];
   for (const auto& earlier : attempts) earlier->make_zombie();
+  const std::uint64_t bytes = launch_bytes(event.tasks.description);
+  // A task can do without its lists.
+  for (Bytes& inputs : event.tasks.inputs) {
+    if (bytes + inputs.size() >= settings().max_message_bytes) inputs = {};
+  }
   TaskSetManager& set =
       *attempts.emplace_back(std::make_unique<TaskSetManager>(std::move(event.tasks), context_));
   pools_.add(set);
   count_preferences(set, 1);
   work_arrived();
-  if (const std::uint64_t bytes = launch_bytes(set.description()); bytes >= settings().max_message_bytes) {
+  if (bytes >= settings().max_message_bytes) {
     set.abort(concat("a task of stage ", stage, " takes ", bytes, " bytes, but spark.rpc.message.maxSize is ",
                      settings().max_message_bytes, " bytes; broadcast large values instead"));
   }
@@ -117,7 +122,8 @@ void TaskScheduler::on(ResultFetched event) {
 
 void TaskScheduler::end_task(Executor& executor, TaskId task, TaskEndReason reason,
                              const TaskMetrics& metrics) {
-  TaskSetManager& set = *executor.tasks.extract(task).mapped();
+  TaskSetManager& set = *executor.tasks.at(task);
+  executor.tasks.erase(task);
   const StageId stage = set.description().stage;
   const int partition = set.partition_of(set.attempt(task));
   const auto& siblings = sets_.at(stage);

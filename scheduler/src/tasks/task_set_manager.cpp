@@ -112,7 +112,11 @@ bool TaskSetManager::launch(Executor& executor, TaskLocality level, TaskId id) {
           .first->second;
   unschedulable_since.reset();
   LaunchTask message{{id, set_.id, partition_of(attempt), attempt.number, set_.epoch}, std::nullopt};
-  if (visited_.try_emplace(executor.number, Visited{&executor, {}}).second) message.task_set = description();
+  if (!set_.inputs.empty()) message.task.inputs = set_.inputs[static_cast<std::size_t>(*index)];
+  if (std::exchange(executor.latest_set, set_.id) != set_.id &&
+      visited_.try_emplace(executor.number, Visited{&executor, {}}).second) {
+    message.task_set = description();
+  }
   context_.effects.to_executors.push_back({executor.endpoint, std::move(message)});
   context_.effects.events.post([&] { return event::TaskStart{info(id, attempt)}; });
   return true;

@@ -6,6 +6,8 @@
 #include "tasks/speculation.hpp"
 #include "tasks/task_effects.hpp"
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <array>
 #include <cstdint>
 #include <deque>
@@ -14,7 +16,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 namespace iskra::scheduling {
@@ -172,9 +173,9 @@ class TaskSetManager {
   std::size_t done_ = 0;
   bool is_zombie_ = false;
   std::uint64_t result_bytes_ = 0;
-  std::unordered_map<TaskId, Attempt> attempts_;
-  std::unordered_map<int, Visited> visited_;  // By executor number.
-  std::set<int> denied_;                      // Tasks that wait for the holder of the right to commit to end.
+  boost::unordered_flat_map<TaskId, Attempt> attempts_;
+  boost::unordered_flat_map<int, Visited> visited_;  // By executor number.
+  std::set<int> denied_;  // Tasks that wait for the holder of the right to commit to end.
   std::map<int, LastFailure> last_failures_;
   PendingTasks pending_;
   PendingTasks copies_due_;

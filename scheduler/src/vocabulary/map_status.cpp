@@ -7,6 +7,8 @@
 namespace iskra {
 namespace {
 
+constexpr std::size_t most_filled = 1024;
+
 // The size that each byte stands for. Steps of 10% reach 32 GiB.
 constexpr std::array<std::uint64_t, 256> steps = [] {
   std::array<std::uint64_t, 256> sizes{};
@@ -24,7 +26,18 @@ std::uint8_t compress(std::uint64_t size) {
 
 MapStatus MapStatus::from_sizes(std::span<const std::uint64_t> sizes) {
   MapStatus status;
-  for (const std::uint64_t size : sizes) status.total_bytes += size;
+  std::size_t filled = 0;
+  for (const std::uint64_t size : sizes) {
+    status.total_bytes += size;
+    filled += size != 0 ? 1 : 0;
+  }
+  if (filled <= std::min(sizes.size() / 8, most_filled)) {
+    std::vector<int>& partitions = status.filled.emplace();
+    partitions.reserve(filled);
+    for (std::size_t partition = 0; partitions.size() < filled; ++partition) {
+      if (sizes[partition] != 0) partitions.push_back(static_cast<int>(partition));
+    }
+  }
   if (sizes.size() < sized_partition_limit) {
     status.log_sizes.resize(sizes.size());
     std::ranges::transform(sizes, status.log_sizes.begin(), compress);

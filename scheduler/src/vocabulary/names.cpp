@@ -1,10 +1,12 @@
 #include <iskra/base/text.hpp>
+#include <iskra/codec/codec.hpp>
 #include <iskra/scheduler/call_site.hpp>
 #include <iskra/scheduler/listener.hpp>
 #include <iskra/scheduler/task.hpp>
 
 #include <array>
 #include <cstddef>
+#include <tuple>
 
 namespace iskra {
 namespace {
@@ -28,6 +30,14 @@ struct Describe {
 };
 
 }  // namespace
+
+std::string TaskSetDescription::to_text() const {
+  Properties shown = properties;
+  for (auto& [key, value] : shown) {
+    if (!is_job_label(key)) value = redacted_value;
+  }
+  return iskra::to_text(std::tie(job, stage, stage_attempt, kind, lineage, shown));
+}
 
 std::string CallSite::short_form() const {
   const std::string_view path = file;

@@ -72,6 +72,8 @@ class TaskContext {
 
   /// The driver's count of changes to map outputs when it launched the task.
   std::int64_t epoch() const noexcept;
+  /// What the driver has said of the blocks that the task reads: TaskDescription::inputs.
+  std::string_view inputs() const noexcept;
   /// The task will end with this failure, even if the exception that follows is caught or wrapped.
   void note_fetch_failure(const FetchFailure& failure);
 

@@ -58,6 +58,7 @@ struct BlockTask {
   TaskMetrics* metrics = nullptr;
   /// Throws if the task should stop waiting.
   std::function<void()> check_cancelled;
+  std::string_view inputs;  ///< TaskDescription::inputs, borrowed from the task.
 };
 
 /// What a BlockManager holds. All of it is 0 once every block and reservation is gone.

@@ -69,6 +69,7 @@ struct TaskSet {
   std::optional<ShuffleId> shuffle;                            ///< The one that a map stage writes.
   std::vector<int> partitions;                                 ///< By task index, rising.
   std::vector<std::vector<TaskLocation>> preferred_locations;  ///< By task index, or empty.
+  std::vector<Bytes> inputs{};  ///< TaskDescription::inputs by task index, or empty.
 };
 
 struct SubmitTasks {

@@ -2,8 +2,10 @@
 
 #include <iskra/base/bytes.hpp>
 #include <iskra/scheduler/ids.hpp>
+#include <iskra/scheduler/lineage.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +25,9 @@ struct MapStatus {
 
   std::uint64_t total_bytes = 0;
   std::vector<std::uint8_t> log_sizes;  ///< By reduce partition; empty from the limit on.
+  /// The reduce partitions that are not empty, rising, if they are at most an eighth of all and at most
+  /// 1,024.
+  std::optional<std::vector<int>> filled{};
 };
 
 /// An executor as a holder of blocks.
@@ -46,6 +51,22 @@ struct MapOutputStatuses {
   bool registered = false;  ///< False for a shuffle that was removed or never ran.
   std::vector<BlockManagerId> servers;
   std::vector<MapOutputLocation> outputs;  ///< By map partition.
+};
+
+/// All of one reduce partition that may not be empty. A task gets it with its launch if most of the shuffle's
+/// blocks are empty, and then asks only their holders. It is followed by its InputBlocks, in map order.
+struct InputList {
+  ShuffleId shuffle = 0;
+  int partition = 0;
+  int map_count = 0;
+  int blocks = 0;
+};
+
+struct InputBlock {
+  int map = 0;
+  TaskId task = 0;
+  std::string executor;
+  Bytes contact;
 };
 
 }  // namespace iskra

@@ -21,6 +21,9 @@ enum class TaskLocality : std::uint8_t { process_local, node_local, no_preferenc
 
 /// What all tasks of one stage attempt share. It goes to each executor once, with the first of them.
 struct TaskSetDescription {
+  /// For logs and traces. It hides the values of properties, which may be secrets, but for a job's labels.
+  std::string to_text() const;
+
   JobId job = 0;
   StageId stage = 0;
   int stage_attempt = 0;
@@ -35,6 +38,7 @@ struct TaskDescription {
   int partition = 0;
   int attempt = 0;  ///< Counts from 0 in each stage attempt.
   Epoch epoch = 0;
+  Bytes inputs{};  ///< Encoded InputLists, for some or none of the reduce partitions that it reads.
 };
 
 struct TaskMetrics {
