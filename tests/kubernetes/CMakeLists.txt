@@ -14,4 +14,4 @@ target_compile_options(kubernetes_tests PRIVATE -O0)
 set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/cluster)
 add_test(NAME kubernetes COMMAND ${PROJECT_SOURCE_DIR}/tests/support/in-namespaces ${scripts}/start
          ${scripts}/in-parallel $<TARGET_FILE:kubernetes_tests>)
-set_tests_properties(kubernetes PROPERTIES LABELS kubernetes TIMEOUT 1200)
+set_tests_properties(kubernetes PROPERTIES LABELS "servers;kubernetes" TIMEOUT 1200)

@@ -11,7 +11,7 @@ target_compile_options(slurm_tests PRIVATE -O0)
 function(add_slurm_part name files)
   add_test(NAME slurm.${name}
     COMMAND ${PROJECT_SOURCE_DIR}/tests/support/in-namespaces $<TARGET_FILE:slurm_tests> ${files})
-  set_tests_properties(slurm.${name} PROPERTIES LABELS slurm TIMEOUT 900)
+  set_tests_properties(slurm.${name} PROPERTIES LABELS "servers;slurm" TIMEOUT 900)
 endfunction()
 add_slurm_part(trouble --source-file=*/trouble_test.cpp)
 add_slurm_part(examples --source-file=*/example_scenarios.cpp)

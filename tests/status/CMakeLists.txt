@@ -16,4 +16,4 @@ add_test(NAME history_server
           python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/history_server_test.py $<TARGET_FILE:status_probe>)
 set_tests_properties(status_processes history_server PROPERTIES TIMEOUT 600)
 set_tests_properties(status_processes PROPERTIES ENVIRONMENT WITH_HTTP=$<BOOL:${ISKRA_WITH_HTTP}>)
-set_tests_properties(history_server PROPERTIES LABELS history)
+set_tests_properties(history_server PROPERTIES LABELS "servers;history")

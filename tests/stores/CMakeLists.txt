@@ -12,4 +12,4 @@ add_test(NAME stores_on_hdfs COMMAND ${on_every_store})
 set_tests_properties(stores_on_hdfs PROPERTIES LABELS yarn ENVIRONMENT ISKRA_TEST_STORES=hdfs TIMEOUT 600)
 add_test(NAME stores_on_seaweedfs
   COMMAND ${PROJECT_SOURCE_DIR}/tests/support/in-namespaces ${CMAKE_CURRENT_SOURCE_DIR}/with-seaweedfs ${on_every_store})
-set_tests_properties(stores_on_seaweedfs PROPERTIES LABELS s3 ENVIRONMENT ISKRA_TEST_STORES=seaweedfs TIMEOUT 600)
+set_tests_properties(stores_on_seaweedfs PROPERTIES LABELS "servers;s3" ENVIRONMENT ISKRA_TEST_STORES=seaweedfs TIMEOUT 600)
