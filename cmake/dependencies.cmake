@@ -25,6 +25,7 @@ endfunction()
 
 iskra_import(caf caf/all.hpp caf_core)
 iskra_import(csv csv.h csv)
+iskra_import(isal isa-l/igzip_lib.h isal)
 iskra_import(lz4 lz4.h lz4)
 iskra_import(xxhash xxhash.h xxhash)
 iskra_import(zstd zstd.h zstd)

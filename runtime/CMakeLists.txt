@@ -13,7 +13,7 @@ target_compile_definitions(iskra_runtime PRIVATE
 target_link_libraries(iskra_runtime
   PUBLIC iskra_scheduler
   PRIVATE EXPAT::EXPAT OpenSSL::Crypto ZLIB::ZLIB BZip2::BZip2 simdjson::simdjson iskra_import::csv
-          iskra_import::lz4 iskra_import::xxhash iskra_import::zstd ${CMAKE_DL_LIBS})
+          iskra_import::isal iskra_import::lz4 iskra_import::xxhash iskra_import::zstd ${CMAKE_DL_LIBS})
 
 # libbacktrace comes with GCC. Its header lies among GCC's own, which clang must not search.
 find_file(ISKRA_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include REQUIRED)

@@ -162,7 +162,7 @@ TEST_CASE_FIXTURE(Csv, "any rows read back unchanged") {
     constexpr std::string_view alphabet{"a1'\"=-,;|\t\r\n \0\xE9", 15};
     std::string made(random.below(5), ' ');
     for (char& letter : made) letter = alphabet[random.below(alphabet.size())];
-    return made;
+    return random.chance(0.3) ? made.insert(0, random.below(70), 'x') : made;
   };
   Sales rows;
   for (int index = 0; index < 1500; ++index) {
@@ -178,31 +178,66 @@ TEST_CASE_FIXTURE(Csv, "any rows read back unchanged") {
   }
 }
 
-TEST_CASE_FIXTURE(Csv, "a space before a row changes neither its cells nor whether it is bad") {
+// A space after a closing quote sends a row to libcsv, so this compares that with the reader's own cutting.
+TEST_CASE_FIXTURE(Csv, "a space after a first quoted cell changes neither a row nor whether it is bad") {
   using Cell = std::optional<std::string>;
+  using Row = std::tuple<Cell, Cell, Cell>;
   Random random(11);
+  const auto random_text = [&](const std::string& alphabet) {
+    std::string text(random.below(8), ' ');
+    for (char& letter : text) letter = alphabet[random.below(alphabet.size())];
+    return text;
+  };
   for (const char separator : {',', '\t'}) {
-    const std::string alphabet = std::string("aa\"\" \t,") + separator + separator;
-    std::string bare;
-    std::string spaced;
-    for (int row = 0; row < 6000; ++row) {
-      std::string line(random.below(8), ' ');
-      for (char& letter : line) letter = alphabet[random.below(alphabet.size())];
-      line += random.chance(0.5) ? "\n" : "\r\n";
-      bare += line;
-      spaced += " " + line;
+    for (const bool one_line_rows : {true, false}) {
+      const std::string alphabet = std::string("aa\"\" \t,") + separator + separator;
+      const auto quoted = [&] {
+        std::string cell = "\"";
+        for (const char letter : random_text(alphabet + "\r\n")) cell.append(letter == '"' ? 2 : 1, letter);
+        return cell + '"';
+      };
+      std::string bare;
+      std::string spaced;
+      for (int row = 0; row < 6000; ++row) {
+        const std::string first = '"' + std::string(random.below(140), 'x') + '"';
+        std::string rest(1, separator);
+        rest += one_line_rows ? random_text(alphabet) : quoted().append(1, separator).append(quoted());
+        rest += random.chance(0.5) ? "\n" : "\r\n";
+        (bare += first) += rest;
+        ((spaced += first) += ' ') += rest;
+      }
+      const auto read_all = [&](const std::string& text) {
+        const BadRows bad = context.bad_rows();
+        const CsvOptions options{
+            .separator = separator, .header = false, .one_line_rows = one_line_rows, .skip_bad_rows = bad};
+        const auto rows = context.csv_file<Row>(root.write("in.csv", text), options).collect();
+        CHECK(rows.size() > 500);
+        return std::pair{rows, bad.count()};
+      };
+      CHECK((read_all(bare) == read_all(spaced)));
     }
-    const auto read_all = [&](const std::string& text) {
-      const BadRows bad = context.bad_rows();
-      const CsvOptions options{
-          .separator = separator, .header = false, .one_line_rows = true, .skip_bad_rows = bad};
-      const auto rows =
-          context.csv_file<std::pair<Cell, Cell>>(root.write("in.csv", text), options).collect();
-      CHECK(rows.size() > 500);
-      return std::pair{rows, bad.count()};
-    };
-    CHECK((read_all(bare) == read_all(spaced)));
   }
+}
+
+TEST_CASE_FIXTURE(Csv, "a whole number of any length reads, and not with any other byte among its digits") {
+  std::string text;
+  std::vector<std::int64_t> expected;
+  std::int64_t spoiled = 0;
+  for (std::size_t size = 1; size <= 12; ++size) {
+    const std::string digits = std::string("908172635449").substr(0, size);
+    text += concat(digits, "\n-", digits, "\n+", digits, '\n');
+    expected.insert(expected.end(), {std::stoll(digits), -std::stoll(digits), std::stoll(digits)});
+    for (std::size_t at = 0; at < size; ++at) {
+      for (const char byte : {'/', ':', '?', 'a', '\x10', '\xB5', '\xCA', '\xFF'}) {
+        (text += std::string(digits).replace(at, 1, 1, byte)) += '\n';
+        ++spoiled;
+      }
+    }
+  }
+  const BadRows bad = context.bad_rows();
+  const auto path = root.write("in.csv", text);
+  CHECK(context.csv_file<std::int64_t>(path, {.header = false, .skip_bad_rows = bad}).collect() == expected);
+  CHECK(bad.count() == spoiled);
 }
 
 TEST_CASE_FIXTURE(Csv, "tuples go by position or by given names, and a row without values is kept") {

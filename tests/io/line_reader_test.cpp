@@ -141,6 +141,25 @@ TEST_CASE_FIXTURE(Reading, "compressed files are read whole, or fail") {
   }
 }
 
+TEST_CASE_FIXTURE(Reading, "a gzip member with every optional field reads wherever a buffer ends in it") {
+  const auto pack = [](const std::string& text) { return through({"gzip", "-n"}, text); };
+  const auto plain = pack("last\n");
+  std::string header = plain.substr(0, 10) + "\4\0BC\0\0name\0comment\0"s;
+  header[3] = 0x1e;  // An extra field, a name, a comment, and two bytes of the header's own CRC-32.
+  const auto packed_header = pack(header);
+  const auto member = header + packed_header.substr(packed_header.size() - 8, 2) + plain.substr(10);
+
+  const auto first = pack("first\n");
+  for (std::size_t cut = 0; cut <= member.size(); ++cut) {
+    CAPTURE(cut);
+    // A long name makes the first member end `cut` bytes before the 64 KiB that are read at a time.
+    auto padded = first;
+    padded[3] = 0x08;
+    padded.insert(10, std::string((64 << 10) - cut - first.size() - 1, 'n') + '\0');
+    CHECK(lines(root.write("a.gz", (padded += member) += first)) == Strings{"first", "last", "first"});
+  }
+}
+
 TEST_CASE_FIXTURE(Reading, "a bzip2 file splits at its blocks") {
   Random random(3);
   const auto text = random_text(random, 320'000, "ab\r\n");

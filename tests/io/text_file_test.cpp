@@ -125,6 +125,21 @@ TEST_CASE_FIXTURE(LocalContext, "checksum files are Hadoop's, and catch a part t
   check_fails(ErrorKind::corrupt, {root.write("out/part-00000", "")}, count);
 }
 
+TEST_CASE_FIXTURE(LocalContext,
+                  "a changed byte is placed in its chunk, wherever the splits and reads begin") {
+  context.parallelize(Strings(3000, std::string(99, 'a')), 1).save_as_text_file(root / "out");
+  const auto saved = root.read("out/part-00000");
+  for (const int splits : {1, 7}) {
+    const auto lines = context.text_file(root / "out", splits);
+    CHECK(lines.count() == 3000);
+    for (const std::size_t at : {0U, 511U, 512U, 42'857U, 131'071U, 131'080U, 299'998U}) {
+      root.write("out/part-00000", std::string(saved).replace(at, 1, 1, 'b'));
+      check_fails(ErrorKind::job_failed, {concat("near byte ", at / 512 * 512, ".")}, [&] { lines.count(); });
+    }
+    root.write("out/part-00000", saved);
+  }
+}
+
 TEST_CASE_FIXTURE(LocalContext, "exists, list and remove") {
   const auto file = root.write("a/_b", "123");
   CHECK(context.exists("file://" + file));

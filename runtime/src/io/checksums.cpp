@@ -1,7 +1,7 @@
 #include "io/checksums.hpp"
 
 #include <fmt/core.h>
-#include <zlib.h>
+#include <isa-l/crc.h>
 
 #include <algorithm>
 #include <boost/endian/conversion.hpp>
@@ -22,8 +22,7 @@ constexpr std::uint32_t max_chunk_bytes = 1 << 20;
 constexpr std::size_t flush_bytes = 16 << 10;
 
 std::uint32_t crc_of(std::string_view bytes, std::uint32_t so_far = 0) {
-  return static_cast<std::uint32_t>(
-      ::crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+  return ::crc32_gzip_refl(so_far, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
 }
 
 std::uint32_t load(const char* bytes) {
@@ -51,18 +50,27 @@ class CheckedFile final : public ReadableFile {
   std::size_t read_at(std::uint64_t offset, std::span<char> into) const override {
     const auto end = std::min(size_, offset + into.size());
     if (offset >= end) return 0;
+    into = into.first(end - offset);
     const auto first = offset / chunk_;
-    const auto start = first * chunk_;
-    std::string bytes(std::min(size_, chunks_to(end) * chunk_) - start, '\0');
-    std::string sums((chunks_to(end) - first) * sum_bytes, '\0');
-    data_->read_at(start, bytes);
+    const auto count = chunks_to(end) - first;
+    // The bytes go straight to the caller. What their first and last chunks have besides is read apart.
+    std::string before(offset - first * chunk_, '\0');
+    std::string after(std::min(size_, chunks_to(end) * chunk_) - end, '\0');
+    std::string sums(count * sum_bytes, '\0');
+    data_->read_at(first * chunk_, before);
+    std::ranges::fill(into.subspan(data_->read_at(offset, into)), '\0');
+    data_->read_at(end, after);
     sums_->read_at(header_bytes + first * sum_bytes, sums);
-    for (std::size_t index = 0; index * chunk_ < bytes.size(); ++index) {
-      if (crc_of(std::string_view(bytes).substr(index * chunk_, chunk_)) != load(&sums[index * sum_bytes])) {
-        fail(fmt::format("has changed since it was saved, near byte {}", start + index * chunk_));
-      }
+    std::string_view rest(into.data(), into.size());
+    for (std::size_t index = 0; index < count; ++index) {
+      const auto piece = rest.substr(0, index == 0 ? chunk_ - before.size() : chunk_);
+      rest.remove_prefix(piece.size());
+      auto crc = crc_of(piece, index == 0 ? crc_of(before) : 0);
+      if (index + 1 == count) crc = crc_of(after, crc);
+      if (crc != load(&sums[index * sum_bytes]))
+        fail(fmt::format("has changed since it was saved, near byte {}", (first + index) * chunk_));
     }
-    return bytes.copy(into.data(), end - offset, offset - start);
+    return into.size();
   }
 
  private:
@@ -105,6 +113,8 @@ class SummingFile final : public WritableFile {
     data_->sync();
     sums_->sync();
   }
+
+  void start_sync() override { data_->start_sync(); }
 
   void close() override {
     finish();

@@ -3,6 +3,7 @@
 #define ZLIB_CONST
 #include <bzlib.h>
 #include <fmt/core.h>
+#include <isa-l/igzip_lib.h>
 #include <strings.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -38,7 +39,7 @@ class Coder {
   virtual Step step(std::string_view& in, std::span<char>& out, bool finish) = 0;
 };
 
-/// zlib's and bzip2's streams have the same fields, which count in 32 bits.
+/// zlib's, ISA-L's and bzip2's streams have the same fields, which count in 32 bits.
 template <class Stream, class Call>
 int run(Stream& stream, std::string_view& in, std::span<char>& out, Call call) {
   const auto in_size = static_cast<unsigned>(std::min<std::size_t>(in.size(), 1 << 30));
@@ -53,27 +54,55 @@ int run(Stream& stream, std::string_view& in, std::span<char>& out, Call call) {
   return code;
 }
 
-class GzipCoder final : public Coder {
+/// zlib writes gzip, since ISA-L's best level makes larger files than zlib's usual one.
+class GzipWriter final : public Coder {
  public:
-  explicit GzipCoder(Direction direction) : compresses_(direction == Direction::compress) {
-    const int code = compresses_ ? deflateInit2(&stream_, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window, 8,
-                                                Z_DEFAULT_STRATEGY)
-                                 : inflateInit2(&stream_, gzip_window);
-    if (code != Z_OK) throw std::bad_alloc();
+  GzipWriter() {
+    if (deflateInit2(&stream_, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+      throw std::bad_alloc();
   }
-  ~GzipCoder() override { compresses_ ? deflateEnd(&stream_) : inflateEnd(&stream_); }
+  ~GzipWriter() override { deflateEnd(&stream_); }
 
   Step step(std::string_view& in, std::span<char>& out, bool finish) override {
-    const int code = run(stream_, in, out, [&] {
-      return compresses_ ? deflate(&stream_, finish ? Z_FINISH : Z_NO_FLUSH) : inflate(&stream_, Z_NO_FLUSH);
-    });
+    const int code = run(stream_, in, out, [&] { return deflate(&stream_, finish ? Z_FINISH : Z_NO_FLUSH); });
     if (code == Z_OK || code == Z_BUF_ERROR || code == Z_STREAM_END) return {code == Z_STREAM_END};
     return {false, stream_.msg != nullptr ? stream_.msg : zError(code)};
   }
 
  private:
-  bool compresses_;
   z_stream stream_{};
+};
+
+class GzipReader final : public Coder {
+ public:
+  GzipReader() {
+    isal_inflate_init(&state_);
+    state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+  }
+
+  Step step(std::string_view& in, std::span<char>& out, bool /*finish*/) override {
+    const int code = run(state_, in, out, [this] {
+      // isal_inflate can read the header too, but forgets its flags if it comes in two pieces.
+      if (has_header_) return isal_inflate(&state_);
+      const int verdict = isal_read_gzip_header(&state_, &header_);
+      has_header_ = verdict == ISAL_DECOMP_OK;
+      return verdict;
+    });
+    if (code >= 0) return {state_.block_state == ISAL_BLOCK_FINISH};
+    return {false, cause_of(code)};
+  }
+
+ private:
+  const char* cause_of(int code) const {
+    if (code == ISAL_UNSUPPORTED_METHOD) return "unknown compression method";
+    if (!has_header_) return "incorrect header check";
+    if (code == ISAL_INVALID_LOOKBACK) return "invalid distance too far back";
+    return code == ISAL_INCORRECT_CHECKSUM ? "incorrect data check" : "damaged data";
+  }
+
+  inflate_state state_;
+  isal_gzip_header header_{};
+  bool has_header_ = false;
 };
 
 class Bzip2Coder final : public Coder {
@@ -130,7 +159,9 @@ class ZstdCoder final : public Coder {
 };
 
 std::unique_ptr<Coder> make_coder(Compression compression, Direction direction) {
-  if (compression == Compression::gzip) return std::make_unique<GzipCoder>(direction);
+  if (compression == Compression::gzip && direction == Direction::compress)
+    return std::make_unique<GzipWriter>();
+  if (compression == Compression::gzip) return std::make_unique<GzipReader>();
   if (compression == Compression::bzip2) return std::make_unique<Bzip2Coder>(direction);
   return std::make_unique<ZstdCoder>(direction);
 }
@@ -187,6 +218,8 @@ class CompressingFile final : public WritableFile {
     finish();
     file_->sync();
   }
+
+  void start_sync() override { file_->start_sync(); }
 
   void close() override {
     finish();

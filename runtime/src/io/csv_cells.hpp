@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/csv_parser.hpp"
+#include "io/row_text.hpp"
 #include "iskra/io/layout.hpp"
 
 // Between a record's fields and the text of cells.
@@ -36,12 +38,10 @@ struct CellSyntax {
 
 enum class CellVerdict { good, bad, ambiguous };
 
-/// No `cell` stands for one with nothing in it, not even quotes.
-CellVerdict read_cell(std::optional<std::string_view> cell, const RowLayout& layout, void* value,
-                      const CellSyntax& syntax);
+CellVerdict read_cell(CsvCell cell, const RowLayout& layout, void* value, const CellSyntax& syntax);
 
-void append_cell(std::string& out, const RowLayout& layout, const void* value, const CellSyntax& syntax);
-void append_text_cell(std::string& out, std::string_view text, const CellSyntax& syntax);
+void append_cell(RowText& out, const RowLayout& layout, const void* value, const CellSyntax& syntax);
+void append_text_cell(RowText& out, std::string_view text, const CellSyntax& syntax);
 
 /// The number or text inside optionals and custom types.
 const RowLayout& innermost(const RowLayout& layout);

@@ -58,7 +58,7 @@ std::vector<std::size_t> cells_named(const CsvParser& row, const std::vector<std
   std::vector<std::size_t> near;
   const auto key = loose(name);
   for (std::size_t cell = 0; cell < row.size(); ++cell) {
-    if (keys[cell] == key && row[cell]) (row[cell] == name ? exact : near).push_back(cell);
+    if (keys[cell] == key && !is_null(row[cell])) (row[cell] == name ? exact : near).push_back(cell);
   }
   return exact.empty() ? near : exact;
 }
@@ -74,13 +74,13 @@ Candidate try_header(std::span<const std::string> head, std::size_t line, char s
 
   CsvHeader& header = candidate.header;
   header.lines = line;
-  std::string first_cell;
-  if (row.size() > 0 && row[0]) append_text_cell(first_cell, *row[0], {separator});
-  header.quotes_everything = head[candidate.line].starts_with('"') && !first_cell.starts_with('"');
+  RowText first_cell;
+  if (row.size() > 0 && !is_null(row[0])) append_text_cell(first_cell, row[0], {separator});
+  header.quotes_everything = head[candidate.line].starts_with('"') && !first_cell.view().starts_with('"');
   std::vector<std::string> keys;
   for (std::size_t cell = 0; cell < row.size(); ++cell) {
-    keys.push_back(loose(row[cell].value_or("")));
-    if (row[cell]) header.width = cell + 1;
+    keys.push_back(loose(row[cell]));
+    if (!is_null(row[cell])) header.width = cell + 1;
   }
   for (const auto& column : columns) {
     const auto cells = cells_named(row, keys, column.name);

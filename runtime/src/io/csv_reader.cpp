@@ -57,6 +57,7 @@ class CsvReader final : public RowReader {
  private:
   /// False if the row was rejected.
   bool parse_row(std::string_view line, std::uint64_t start) {
+    if (row_.cut_simple_row(line)) return true;
     row_.start_row();
     auto progress = row_.feed(LineReader::with_end(line));
     while (progress == CsvParser::Progress::open && !source_.options.one_line_rows) {
@@ -83,7 +84,7 @@ class CsvReader final : public RowReader {
 
   CellVerdict convert(void* record) {
     auto filled = row_.size();
-    while (filled > header_.width && row_[filled - 1].value_or("").empty()) --filled;
+    while (filled > header_.width && row_[filled - 1].empty()) --filled;
     if (filled != header_.width) {
       problem_ = concat("expected ", header_.width, " fields, separated by ", to_text(header_.separator),
                         ", but found ", filled);
@@ -94,7 +95,7 @@ class CsvReader final : public RowReader {
       const auto cell = row_[header_.positions[index]];
       const auto verdict = read_cell(cell, *column.layout, column.locate(record), syntax_);
       if (verdict == CellVerdict::good) continue;
-      const auto value = to_text(cell.value_or(""));
+      const auto value = to_text(cell);
       problem_ =
           concat("column ", column.name.empty() ? concat(index + 1) : column.name, ": ",
                  verdict == CellVerdict::bad
@@ -114,8 +115,9 @@ class CsvReader final : public RowReader {
       ++number;
       row_.start_row();
       if (row_.feed(line) != CsvParser::Progress::row || convert(record) == CellVerdict::bad) continue;
-      if (!std::ranges::all_of(header_.positions,
-                               [this](std::size_t cell) { return cell < row_.size() && row_[cell]; }))
+      if (!std::ranges::all_of(header_.positions, [this](std::size_t cell) {
+            return cell < row_.size() && !is_null(row_[cell]);
+          }))
         continue;
       throw Error(ErrorKind::corrupt,
                   concat(path_, ", line ", number, ": this could be a row, but the header is in line ",

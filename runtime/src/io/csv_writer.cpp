@@ -18,22 +18,22 @@ class CsvWriter final : public RowWriter {
   std::string preamble() const override {
     std::string out = options_.byte_order_mark ? "\xEF\xBB\xBF" : "";
     if (!options_.header) return out;
+    RowText header;
     for (const auto& column : columns_) {
-      append_text_cell(out, column.name, syntax_);
-      out += syntax_.separator;
+      append_text_cell(header, column.name, syntax_);
+      header += &column == &columns_.back() ? '\n' : syntax_.separator;
     }
-    out.back() = '\n';
-    return out;
+    return out += header.view();
   }
 
   void append(std::string& out, const void* record) const override {
-    const auto start = out.size();
+    row_.clear();
     for (const auto& column : columns_) {
-      append_cell(out, *column.layout, column.locate(const_cast<void*>(record)), syntax_);
-      out += syntax_.separator;
+      append_cell(row_, *column.layout, column.locate(const_cast<void*>(record)), syntax_);
+      row_ += &column == &columns_.back() ? '\n' : syntax_.separator;
     }
-    out.back() = '\n';
-    if (out.size() - start == columns_.size()) keep_empty_row(out, start);
+    out += row_.view();
+    if (row_.size() == columns_.size()) keep_empty_row(out, out.size() - row_.size());
   }
 
  private:
@@ -48,6 +48,7 @@ class CsvWriter final : public RowWriter {
   const CsvSaveOptions& options_;
   CellSyntax syntax_;
   std::vector<CsvColumn> columns_;
+  mutable RowText row_;
 };
 
 }  // namespace

@@ -7,40 +7,18 @@
 #include <cstring>
 #include <utility>
 
+#include "io/byte_search.hpp"
 #include "io/byte_source.hpp"
 #include "io/compression.hpp"
 #include "iskra/base/error.hpp"
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 namespace iskra {
 namespace {
 
 constexpr std::size_t read_bytes = 128
                                    << 10;  // Stays in the second-level cache between the read and the scan.
-constexpr std::size_t block_bytes = 64;
+constexpr std::size_t block_bytes = detail::search_block_bytes;
 static_assert(LineReader::padding >= block_bytes);
-
-/// A bit for each CR or LF among `block_bytes` bytes.
-std::uint64_t line_ends(const char* block) {
-  std::uint64_t ends = 0;
-#ifdef __SSE2__
-#pragma GCC unroll 4
-  for (std::size_t at = 0; at < block_bytes; at += 16) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block + at));
-    const __m128i found =
-        _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')), _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\r')));
-    ends |= static_cast<std::uint64_t>(static_cast<unsigned>(_mm_movemask_epi8(found))) << at;
-  }
-#else
-  for (std::size_t at = 0; at < block_bytes; ++at) {
-    ends |= std::uint64_t{block[at] == '\n' || block[at] == '\r'} << at;
-  }
-#endif
-  return ends;
-}
 
 std::size_t first_capacity(const FileSplit& split) {
   if (detail::compression_of(split.path) != Compression::none) return read_bytes;
@@ -98,8 +76,8 @@ std::size_t LineReader::scan() {
   std::size_t start = start_;
   std::size_t block = scanned_;
   for (; block < limit && count + block_bytes <= max_lines; block += block_bytes) {
-    auto ends = line_ends(data + block);
-    if (limit - block < block_bytes) ends &= (std::uint64_t{1} << (limit - block)) - 1;
+    auto ends = detail::block_matches(data + block, limit - block,
+                                      [](auto byte) { return (byte == '\n') | (byte == '\r'); });
     for (; ends != 0; ends &= ends - 1) {
       const std::size_t end = block + static_cast<std::size_t>(std::countr_zero(ends));
       if (end < start) continue;  // The LF of a CRLF.

@@ -81,6 +81,9 @@ class LocalFile final : public ReadableFile, public WritableFile {
     if (retry_interrupted([&] { return ::fsync(descriptor_); }) != 0 && errno != EINVAL) fail("sync", path_);
   }
 
+  // If the writing fails, the next fsync reports it.
+  void start_sync() override { ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE); }
+
   void close() override {
     if (::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) fail("write", path_);
   }

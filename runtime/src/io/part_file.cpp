@@ -15,6 +15,15 @@ PartFile::PartFile(FileSystem& files, const OutputStaging& staging, int partitio
 
 PartFile::~PartFile() = default;
 
+void PartFile::append(std::string_view bytes) {
+  constexpr std::size_t sync_step_bytes = 1 << 20;
+  file_->append(bytes);
+  bytes_since_sync_start_ += bytes.size();
+  if (bytes_since_sync_start_ < sync_step_bytes) return;
+  bytes_since_sync_start_ = 0;
+  file_->start_sync();
+}
+
 void PartFile::finish() {
   file_->sync();
   file_->close();

@@ -7,12 +7,24 @@
 #include <string>
 #include <string_view>
 
+#include "io/row_text.hpp"
 #include "iskra/base/text.hpp"
 #include "iskra/io/layout.hpp"
 
 // Numbers and text behind a RowLayout, for CSV and JSON alike. Integers of any width are copied as
 // little-endian bytes.
 namespace iskra::detail {
+
+/// With a size that is known when compiling, memcpy is one move and not a call.
+inline void copy_integer(void* to, const void* from, std::size_t size) {
+  if (size == sizeof(std::uint64_t)) {
+    std::memcpy(to, from, sizeof(std::uint64_t));
+  } else if (size == sizeof(std::uint32_t)) {
+    std::memcpy(to, from, sizeof(std::uint32_t));
+  } else {
+    std::memcpy(to, from, size);
+  }
+}
 
 /// False if the value does not fit.
 inline bool store_integer(const RowLayout& layout, void* value, bool is_negative, std::uint64_t magnitude) {
@@ -21,7 +33,7 @@ inline bool store_integer(const RowLayout& layout, void* value, bool is_negative
       std::numeric_limits<std::uint64_t>::max() >> (64 - 8 * layout.size + (is_signed ? 1 : 0));
   if (magnitude > (!is_negative ? largest : is_signed ? largest + 1 : 0)) return false;
   const std::uint64_t bits = is_negative ? 0 - magnitude : magnitude;
-  std::memcpy(value, &bits, layout.size);
+  copy_integer(value, &bits, layout.size);
   return true;
 }
 
@@ -63,17 +75,20 @@ inline double load_real(const RowLayout& layout, const void* value) {
 }
 
 /// A bool or a number, in the shortest form that reads back the same.
-inline void append_scalar(std::string& out, const RowLayout& layout, const void* value) {
-  if (layout.kind == RowLayout::Kind::boolean) return print(out, *static_cast<const bool*>(value));
+inline void append_scalar(RowText& out, const RowLayout& layout, const void* value) {
+  if (layout.kind == RowLayout::Kind::boolean) {
+    out += *static_cast<const bool*>(value) ? "true" : "false";
+    return;
+  }
   if (layout.kind == RowLayout::Kind::real) {
-    if (layout.size == sizeof(float)) return print_number(out, *static_cast<const float*>(value));
-    return print_number(out, *static_cast<const double*>(value));
+    if (layout.size == sizeof(float)) return out.append_number(*static_cast<const float*>(value));
+    return out.append_number(*static_cast<const double*>(value));
   }
   std::uint64_t bits = 0;
-  std::memcpy(&bits, value, layout.size);
-  if (layout.kind == RowLayout::Kind::unsigned_integer) return print_number(out, bits);
+  copy_integer(&bits, value, layout.size);
+  if (layout.kind == RowLayout::Kind::unsigned_integer) return out.append_number(bits);
   const auto unused = 64 - 8 * layout.size;
-  print_number(out, static_cast<std::int64_t>(bits << unused) >> unused);
+  out.append_number(static_cast<std::int64_t>(bits << unused) >> unused);
 }
 
 /// As in "expected a whole number that fits 32 bits".

@@ -59,6 +59,10 @@ class WritableFile {
   /// nothing, since an object is stored by `close` or not at all.
   virtual void sync() = 0;
 
+  /// Sets the disk to work on what was appended so far, so that `sync` has less to wait for. It promises
+  /// nothing.
+  virtual void start_sync() {}
+
   /// Reports the errors that a store holds back until the end. No other call may follow.
   virtual void close() = 0;
 };

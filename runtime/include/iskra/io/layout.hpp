@@ -11,6 +11,7 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace iskra {
 
@@ -118,14 +119,23 @@ RowLayout record_layout(std::index_sequence<I...>) {
 /// The parts of a RowLayout for a type that holds elements.
 template <class T, class Element>
 struct Elements {
+  /// A vector keeps its memory for the next row, and its elements are filled in place.
+  static constexpr bool is_vector = std::is_same_v<T, std::vector<Element>> && !std::is_same_v<Element, bool>;
+
   static void clear(void* value) {
-    if constexpr (shape<T> != Shape::custom) *static_cast<T*>(value) = T();
+    if constexpr (is_vector) {
+      static_cast<T*>(value)->clear();
+    } else if constexpr (shape<T> != Shape::custom) {
+      *static_cast<T*>(value) = T();
+    }
   }
 
   static void add(void* value, [[maybe_unused]] std::string_view key, const ElementVisitor& fill) {
     T& holder = *static_cast<T*>(value);
     if constexpr (shape<T> == Shape::optional) {
       fill({}, holder ? &*holder : &holder.emplace());
+    } else if constexpr (is_vector) {
+      fill({}, &holder.emplace_back());
     } else {
       Element element{};
       fill({}, &element);

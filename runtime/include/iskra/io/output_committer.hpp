@@ -25,7 +25,7 @@ class PartFile {
   PartFile& operator=(const PartFile&) = delete;
   ~PartFile();
 
-  void append(std::string_view bytes) { file_->append(bytes); }
+  void append(std::string_view bytes);
 
   /// Syncs and closes. It precedes asking for the right to commit, so that the right is held briefly.
   void finish();
@@ -36,6 +36,7 @@ class PartFile {
  private:
   std::unique_ptr<PartDraft> draft_;
   std::unique_ptr<WritableFile> file_;
+  std::size_t bytes_since_sync_start_ = 0;
 };
 
 struct OutputPlan {
