@@ -213,5 +213,40 @@ TEST_CASE("an actor on the driver awaits jobs and serves others meanwhile, but m
   CHECK(cluster.left_overs().empty());
 }
 
+struct StartWaiting {};
+struct Release {};
+
+struct Hoarder : Analyst {
+  using Analyst::Analyst;
+  using Analyst::receive_and_reply;
+  using Messages = iskra::Messages<CountEvens, StartWaiting, Release>;
+
+  void receive_and_reply(StartWaiting) {
+    waiting.push_back(in_background([open = opened] { open.wait("the release"); }));
+  }
+  Future<void> receive_and_reply(Release) {
+    opening.set_value();
+    return when_all(std::move(waiting));
+  }
+
+  Promise<void> opening;
+  SharedFuture<void> opened{opening.future()};
+  std::vector<Future<void>> waiting;
+};
+
+TEST_CASE("work beyond the driver's 1,024 background threads is refused at once, until some have ended") {
+  Simulation cluster;
+  const auto hoarder = cluster.run([](Context& context) {
+    return context.actors().spawn_on_driver<Hoarder>({.name = "hoarder"}, context.range(0, 10, 1, 4)).get();
+  });
+  for (int started = 0; started < 1024; ++started) hoarder.ask(StartWaiting{}).get();
+  CHECK(kind_of(hoarder.ask(StartWaiting{})) == ErrorKind::limit);
+  CHECK_SAYS(failure_of(hoarder.ask(CountEvens{})), "at most 1024");
+  hoarder.ask(Release{}).get();
+  CHECK(hoarder.ask(CountEvens{}).get() == 5);
+  cluster.stop();
+  CHECK(cluster.left_overs().empty());
+}
+
 }  // namespace
 }  // namespace iskra::test

@@ -25,6 +25,8 @@
 namespace iskra::detail {
 namespace {
 
+constexpr std::size_t most_threads = 1024;
+
 class ResultCollector final : public JobWaiter {
  public:
   ResultCollector(std::size_t tasks, std::function<void(int, Bytes)> on_result)
@@ -179,6 +181,11 @@ class WiredDriver final : public RunningDriver, public std::enable_shared_from_t
     const std::lock_guard lock(mutex_);
     require_running();
     std::erase_if(threads_, [](const Future<void>& thread) { return thread.is_ready(); });
+    // Refused and not queued, since those that run may be waiting for this one.
+    if (threads_.size() >= most_threads) {
+      throw Error(ErrorKind::limit, concat("the driver runs at most ", most_threads,
+                                           " calls of in_background, awaited jobs and take_async at a time"));
+    }
     threads_.push_back(platform_.node->start_thread(
         "action", [this, properties = properties_.of_this_thread(), body = std::move(body)]() mutable {
           properties_.of_this_thread() = std::move(properties);

@@ -11,7 +11,8 @@
 namespace iskra {
 
 /// Lets a handler on the driver use calls that wait, such as blocking actions: `function` runs on a thread of
-/// its own. The actor may restart meanwhile, so `function` should hold copies of what it needs.
+/// its own. The actor may restart meanwhile, so `function` should hold copies of what it needs. Throws
+/// ErrorKind::limit if the driver has 1,024 such threads.
 template <std::invocable Function>
 auto in_background(Function function) {
   using Result = std::invoke_result_t<Function&>;
@@ -25,10 +26,17 @@ auto in_background(Function function) {
   return result;
 }
 
-/// What makes `co_await rdd.count_async()` work in a handler on the driver. It consumes `job`.
+/// What makes `co_await rdd.count_async()` work in a handler on the driver. It consumes `job`, and
+/// cancels it if no thread can wait for it.
 template <class Result>
 Future<Result> to_future(JobFuture<Result>& job) {
-  return in_background([job = std::move(job)]() mutable { return job.get(); });
+  const auto held = std::make_shared<JobFuture<Result>>(std::move(job));
+  try {
+    return in_background([held] { return held->get(); });
+  } catch (const Error& error) {
+    held->cancel(error.what());
+    throw;
+  }
 }
 
 template <class Result>

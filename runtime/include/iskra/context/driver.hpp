@@ -91,7 +91,7 @@ class Driver {
   virtual std::optional<std::string> local_property(std::string_view key) const = 0;
 
   /// Runs `body`, which may block and must not throw, on a new thread that starts with the caller's
-  /// local properties. stop() fails the thread's jobs and waits for it.
+  /// local properties. stop() fails the thread's jobs and waits for it. Throws ErrorKind::limit if 1,024 run.
   virtual void start_thread(std::function<void()> body) = 0;
 
   virtual void add_listener(std::shared_ptr<Listener> listener) = 0;
