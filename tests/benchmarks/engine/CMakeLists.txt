@@ -6,4 +6,4 @@ if(CMAKE_CXX_FLAGS_DEBUG MATCHES sanitize=thread)
 endif()
 
 iskra_add_program(bench_actors actors.cpp plain_channel.cpp)
-target_link_libraries(bench_actors PRIVATE iskra::iskra fmt::fmt test_support)
+target_link_libraries(bench_actors PRIVATE iskra::iskra fmt::fmt test_support OpenSSL::SSL)

@@ -1,5 +1,6 @@
 // bench_actors [PART...]: times the features of actor jobs whose names contain a PART, each beside plain code
-// that does the same: a queue between threads under a local master, and else a socket.
+// that does the same: a queue between threads under a local master, and else a socket. Beside the cases that
+// end in _tls, that socket is encrypted as Iskra's are.
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -90,12 +91,16 @@ class Bench {
 
   void messages(std::size_t bytes, int sends, int asks) {
     const std::string text(bytes, 'x');
-    compare(
-        fmt::format("send_{}", bytes), sends, [&] { return pour_from_thread(text, sends); },
-        plain_sends(text, sends));
-    compare(fmt::format("ask_{}", bytes), asks,
-            repeat(asks, [&] { return tally_.ask(PutAndTake{text}).get(); }),
-            repeat(asks, [&] { return plain_->ask(text); }));
+    const auto beside = [&](bench::PlainChannel& plain, std::string_view suffix) {
+      compare(
+          fmt::format("send_{}{}", bytes, suffix), sends, [&] { return pour_from_thread(text, sends); },
+          plain_sends(plain, text, sends));
+      compare(fmt::format("ask_{}{}", bytes, suffix), asks,
+              repeat(asks, [&] { return tally_.ask(PutAndTake{text}).get(); }),
+              repeat(asks, [&] { return plain.ask(text); }));
+    };
+    beside(*plain_, "");
+    if (!is_local()) beside(*bench::plain_tls_socket(), "_tls");
   }
 
   void senders(int actors, int sends) {
@@ -110,7 +115,7 @@ class Bench {
         [&] {
           return sum(pool.gather(Pour{tally_, sends / actors}).get());
         },
-        plain_sends(word_, sends));
+        plain_sends(*plain_, word_, sends));
     context_.actors().stop(pool).get();
   }
 
@@ -121,7 +126,7 @@ class Bench {
       });
       return tally_.ask(PutAndTake{}).get();
     };
-    compare(fmt::format("tasks_{}", partitions), sends, pour, plain_sends(word_, sends));
+    compare(fmt::format("tasks_{}", partitions), sends, pour, plain_sends(*plain_, word_, sends));
   }
 
   void sharded(int keys, int sends) {
@@ -137,7 +142,11 @@ class Bench {
       for (auto& one : totals) total += one.get();
       return total;
     };
-    compare(name, sends, spray, plain_sends(word_, sends));
+    const auto channel = new_channel();
+    compare(name, sends, spray, [&] {
+      for (int sent = 0; sent < sends; ++sent) channel->send_to(sent % keys, word_);
+      return channel->ask("");
+    });
     context_.actors().stop(group).get();
   }
 
@@ -235,9 +244,13 @@ class Bench {
     return {best.count(), check};
   }
 
-  std::unique_ptr<bench::PlainChannel> new_channel() const {
+  bool is_local() const {
     const std::string master = context_.conf().get("spark.master");
-    return master == "local" || master.starts_with("local[") ? bench::plain_queue() : bench::plain_socket();
+    return master == "local" || master.starts_with("local[");
+  }
+
+  std::unique_ptr<bench::PlainChannel> new_channel() const {
+    return is_local() ? bench::plain_queue() : bench::plain_socket();
   }
 
   std::int64_t pour_from_thread(const std::string& text, int sends) const {
@@ -245,10 +258,10 @@ class Bench {
     return tally_.ask(PutAndTake{}).get();
   }
 
-  Work plain_sends(const std::string& text, int sends) const {
-    return [this, &text, sends] {
-      for (int sent = 0; sent < sends; ++sent) plain_->send(text);
-      return plain_->ask("");
+  static Work plain_sends(bench::PlainChannel& plain, const std::string& text, int sends) {
+    return [&plain, &text, sends] {
+      for (int sent = 0; sent < sends; ++sent) plain.send(text);
+      return plain.ask("");
     };
   }
 
@@ -265,7 +278,7 @@ class Bench {
     if (our_check != plain_check) {
       throw std::runtime_error(fmt::format("{} gave {}, and plain code {}", name, our_check, plain_check));
     }
-    fmt::print("{:16} {:12.3f} us each, plain {:12.3f} us: {:5.2f} times as long\n", name,
+    fmt::print("{:18} {:12.3f} us each, plain {:12.3f} us: {:5.2f} times as long\n", name,
                our_seconds * 1e6 / count, plain_seconds * 1e6 / count, our_seconds / plain_seconds);
     std::fflush(stdout);
   }

@@ -11,7 +11,9 @@ class PlainChannel {
  public:
   virtual ~PlainChannel() = default;
   virtual void send(std::string message) = 0;
-  /// Gives the total since the last ask, this message included.
+  /// Adds to a total of that key's own.
+  virtual void send_to(std::int32_t key, std::string message) = 0;
+  /// Gives the sum of all totals since the last ask, this message included.
   virtual std::int64_t ask(std::string message) = 0;
 };
 
@@ -20,5 +22,8 @@ std::unique_ptr<PlainChannel> plain_queue();
 
 /// Buffered TCP on loopback, without TLS.
 std::unique_ptr<PlainChannel> plain_socket();
+
+/// The same under TLS 1.3, with Iskra's cipher.
+std::unique_ptr<PlainChannel> plain_tls_socket();
 
 }  // namespace bench
