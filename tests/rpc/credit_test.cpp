@@ -63,6 +63,39 @@ TEST_CASE("a fast thread is held to its credit, and nothing is dropped") {
       tight);
 }
 
+TEST_CASE("a flood over many endpoints is handled in order with nothing to follow it, and ends with a stop") {
+  struct Member : RpcEndpoint {
+    using Messages = iskra::Messages<Item, Count>;
+    explicit Member(std::atomic<int>& shared) : total(shared) {}
+    void receive(Item item) { total += item.number == next++ ? 1 : 0; }
+    int receive_and_reply(Count) const { return next; }
+    std::atomic<int>& total;
+    int next = 0;
+  };
+  constexpr int members = 2000;
+  std::atomic<int> total = 0;
+  Testbed bed;
+  RpcEnv& env = bed.client();
+  std::vector<RpcEndpointRef<Member>> refs;
+  refs.reserve(members);
+  for (int index = 0; index < members; ++index)
+    refs.push_back(
+        env.setup_endpoint<Member>({.name = concat("member ", index), .isolated = index == 0}, total));
+  int rounds = 0;
+  const auto spray = [&] {
+    for (const int end = rounds + 20; rounds < end; ++rounds) {
+      for (const auto& ref : refs) ref.send(Item{rounds});
+    }
+  };
+  spray();
+  until([&] { return total == rounds * members; });
+  spray();
+  CHECK(refs.back().ask(Count{}).get() == rounds);
+  spray();
+  env.shut_down().get();
+  CHECK(total == rounds * members);
+}
+
 struct Relay : RpcEndpoint {
   using Messages = iskra::Messages<Item>;
   explicit Relay(RpcEndpointRef<Sink> next) : sink(next) {}

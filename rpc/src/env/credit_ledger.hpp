@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <vector>
 
@@ -44,7 +43,8 @@ inline void wake(Waiters& waiters) {
 /// only while it has something in flight, and the first one takes none.
 class CreditLedger {
  public:
-  explicit CreditLedger(std::size_t window) noexcept : window_(window) {}
+  explicit CreditLedger(std::size_t window) noexcept;
+  ~CreditLedger();
 
   /// A flow that is under its window may send a message of any size.
   Admission charge(const Flow& flow, std::size_t cost, Charge charge) {
@@ -65,17 +65,10 @@ class CreditLedger {
   Waiters take_waiters();
 
  private:
-  struct Opening {
-    Promise<void> promise;
-    SharedFuture<void> future{promise.future()};
-  };
-
-  struct Rest {
-    std::map<Flow, std::size_t> in_flight;
-    std::map<Flow, Opening> waiters;
-  };
+  struct Rest;
 
   std::size_t* find(const Flow& flow);
+  /// For a flow other than the first.
   std::size_t& account(const Flow& flow);
   Rest& rest();
 

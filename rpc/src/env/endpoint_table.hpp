@@ -34,7 +34,7 @@ class EndpointTable {
   void close(UniqueFunction<void()> all_ended);
 
  private:
-  mutable std::mutex mutex_;
+  mutable BriefMutex mutex_;
   boost::unordered_flat_map<std::uint64_t, std::shared_ptr<Mailbox>> by_key_;
   std::map<std::uint64_t, std::shared_ptr<Mailbox>> network_listeners_;
   std::size_t alive_ = 0;

@@ -2,6 +2,7 @@
 
 #include "env/ask_table.hpp"
 #include "env/endpoint_table.hpp"
+#include "inbox/flood_gate.hpp"
 #include "wire/link_table.hpp"
 
 #include <iskra/rpc/hosting.hpp>
@@ -55,6 +56,7 @@ class Environment : public std::enable_shared_from_this<Environment> {
   Transport* transport() const noexcept { return transport_.get(); }
   EndpointTable& endpoints() noexcept { return endpoints_; }
   AskTable& asks() const noexcept { return *asks_; }
+  FloodGate& flood_gate() const noexcept { return *flood_gate_; }
   LinkTable& links() noexcept { return links_; }
 
   void set_router(std::shared_ptr<EndpointRouter> router);
@@ -98,6 +100,7 @@ class Environment : public std::enable_shared_from_this<Environment> {
   PackedHost packed_host_{};
   EndpointTable endpoints_;
   const std::shared_ptr<AskTable> asks_;
+  const std::shared_ptr<FloodGate> flood_gate_ = std::make_shared<FloodGate>();
   LinkTable links_;
   std::shared_ptr<EndpointRouter> owned_router_;
   std::atomic<EndpointRouter*> router_{nullptr};

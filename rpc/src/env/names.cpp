@@ -6,7 +6,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/core/demangle.hpp>
 
-#include <algorithm>
+#include <cstring>
 #include <mutex>
 #include <unordered_map>
 
@@ -59,8 +59,7 @@ void set_name(EndpointId& id, std::string_view name) noexcept {
 }
 
 std::string_view EndpointId::name() const noexcept {
-  return {label.data(),
-          static_cast<std::size_t>(std::find(label.begin(), label.end(), '\0') - label.begin())};
+  return {label.data(), ::strnlen(label.data(), label.size())};
 }
 
 std::string describe(const RpcPeer& peer) {

@@ -1,6 +1,7 @@
 #include <iskra/rpc/rpc_env.hpp>
 
 #include "env/environment.hpp"
+#include "env/homes.hpp"
 #include "env/names.hpp"
 #include "env/sender.hpp"
 #include "inbox/inbox.hpp"

@@ -1,6 +1,7 @@
 #include "env/sender.hpp"
 
 #include "env/environment.hpp"
+#include "env/homes.hpp"
 #include "env/names.hpp"
 #include "inbox/inbox.hpp"
 #include "wire/link.hpp"
@@ -8,54 +9,20 @@
 #include <iskra/base/log.hpp>
 
 #include <algorithm>
-#include <map>
-#include <mutex>
-#include <thread>
 
 namespace iskra::detail {
 namespace {
 
-/// The process's environments. Simulations with one seed draw the same instances, so each thread has a part
-/// of its own. There the newest counts, since it is the one that runs.
-struct Homes {
-  using Key = std::pair<std::thread::id, std::uint64_t>;
-
-  static Homes& all() {
-    static auto* homes = new Homes;  // Never destroyed: threads may send while the process exits.
-    return *homes;
-  }
-
-  static Key key_of(std::uint64_t instance) {
-    return {this_thread::is_simulated() ? std::this_thread::get_id() : std::thread::id(), instance};
-  }
-
-  std::shared_ptr<Environment> find(const Target& target) {
-    const std::lock_guard lock(mutex);
-    const Key key = key_of(target.home);
-    if (const auto [oldest, end] = by_key.equal_range(key); oldest != end) return std::prev(end)->second;
-
-    // A job's result is decoded outside any environment, and a captured reference has its home in another
-    // process. Then only a process with a single environment leaves no doubt.
-    const auto first = by_key.lower_bound({key.first, 0});
-    const auto last = by_key.upper_bound({key.first, ~std::uint64_t{0}});
-    if (first == last) return nullptr;
-    if (std::next(first) == last) return first->second;
-    if (target.home != 0) return nullptr;
-    throw Error(ErrorKind::invalid_argument,
-                concat("this process has several RPC environments, and none gave out the reference to '",
-                       one_line(target.id.name()), "': use it within an iskra::RpcSender"));
-  }
-
-  std::mutex mutex;
-  std::multimap<Key, std::shared_ptr<Environment>> by_key;
-};
+// Larger ones that gathered would soon use up their senders' credit.
+constexpr std::size_t small_message_bytes = 1024;
 
 /// Calls `action(sender)`. The sender has no environment if the reference has outlived its home.
 template <class Action>
 auto as_sender(const Target& target, Action action) {
   if (target.id.peer == 0) throw Error(ErrorKind::invalid_argument, "this endpoint reference is empty");
   if (void* current = thread_slots().sender) return action(*static_cast<Sender*>(current));
-  Sender caller{.environment = Homes::all().find(target)};
+  ThreadCaller thread(target);
+  Sender& caller = thread.sender();
   if (target.id.peer != movable_peer || !caller.environment) return action(caller);
   const SendingAs sending(caller);  // For the router's own sends.
   return action(caller);
@@ -151,13 +118,16 @@ class Dispatch {
       origin = std::make_shared<Origin>(Origin{nullptr, std::string(sender_.name)});
     const auto heap_size = message.type().heap_size;
     const std::size_t cost = message_overhead_bytes + (heap_size ? heap_size(message.get()) : 0);
+    const bool is_from_thread = !this_thread::is_in_handler();
+    const bool may_wait =
+        is_from_thread && ask == 0 && cost <= small_message_bytes && !this_thread::is_simulated();
     return sender_.mailbox->push(message,
                                  {.origin = std::move(origin),
                                   .sender = sender_.key,
                                   .ask = ask,
                                   .cost = cost,
-                                  .is_from_thread = !this_thread::is_in_handler()},
-                                 charge);
+                                  .is_from_thread = is_from_thread},
+                                 charge, may_wait ? &environment_.flood_gate() : nullptr);
   }
 
   Admission push_remote(AnyMessage& message, std::uint64_t ask, Charge charge) {
@@ -201,24 +171,6 @@ void attempt_ask(AskTable& asks, std::uint64_t id, Attempt attempt) {
 }
 
 }  // namespace
-
-void register_home(const std::shared_ptr<Environment>& environment) {
-  const std::lock_guard lock(Homes::all().mutex);
-  Homes::all().by_key.emplace(Homes::key_of(environment->instance()), environment);
-}
-
-void unregister_home(const Environment& environment) {
-  Homes& homes = Homes::all();
-  const std::lock_guard lock(homes.mutex);
-  const auto is_it = [&](const auto& entry) { return entry.second.get() == &environment; };
-  const auto [first, last] = homes.by_key.equal_range(Homes::key_of(environment.instance()));
-  if (const auto found = std::find_if(first, last, is_it); found != last) {
-    homes.by_key.erase(found);
-  } else {
-    // A simulation has begun or ended on this thread since.
-    std::erase_if(homes.by_key, is_it);
-  }
-}
 
 Target adopt(const EndpointId& id) {
   if (static_cast<std::size_t>(id.lane) >= lane_count) throw_undecodable("a reference names an unknown lane");

@@ -58,10 +58,6 @@ class SendingAs {
   void* previous_;
 };
 
-/// Lets threads that belong to no environment find this one through the references that it gives out.
-void register_home(const std::shared_ptr<Environment>& environment);
-void unregister_home(const Environment& environment);
-
 /// Asks the RPC layer at the other end of `link`, not one of its endpoints.
 void ask_environment(Environment& environment, Link& link, const EndpointId& about,
                      const AnyMessage& question, const MessageType& reply_type, ReplyCallback callback);

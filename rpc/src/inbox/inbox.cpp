@@ -22,7 +22,7 @@ constexpr Duration time_per_turn = std::chrono::milliseconds(1);
 constexpr Duration stream_interval = std::chrono::microseconds(5);
 
 // Most of a million endpoints get a message or two, and buffers kept for the next would add up.
-constexpr std::uint8_t turns_without_spare_buffers = 16;
+constexpr std::uint8_t turns_without_spare_buffers = 4;
 
 // A coroutine that awaits its sends overdraws by one message at a time. Its endpoint goes on taking messages
 // meanwhile, or two that flood each other would both stand still.
@@ -73,8 +73,8 @@ void Inbox::receive(Process) {
     if (letters_.empty()) letters_ = std::vector<Letter>();
   }
 
-  switch (mailbox_->end_turn(turn.messages, turn.cost, {turn.refunds.data(), turn.refunds.size()},
-                             !letters_.empty(), is_stalled())) {
+  switch (mailbox_->end_turn(turn.messages, turn.cost, {turn.refunds.data(), turn.refunds.size()}, letters_,
+                             is_stalled())) {
     case Mailbox::Next::go_on:
       send_after_others(self(this), Process{});
       break;
@@ -124,6 +124,7 @@ void Inbox::handle_next(Turn& turn) {
   if (is_encoded && has_endpoint()) return handle_encoded(letter, turn);
 
   ++next_letter_;
+  next_in_run_ = 0;
   const Postmark& postmark = letter.postmark;
   turn.messages += postmark.count;
   turn.cost += postmark.cost;
@@ -153,12 +154,12 @@ void Inbox::handle_encoded(Letter& letter, Turn& turn) {
   const Handler* handler = mailbox_->handler_for(run.wire_id);
 
   // The Dispatcher has checked the lengths.
-  Reader lengths(run.bytes.view());
+  Reader lengths(run.bytes.view().substr(next_in_run_));
   const std::size_t size = lengths.length();
   const std::size_t start = run.bytes.size() - lengths.remaining();
   const Bytes encoded = run.bytes.slice(start, size);
   use_grace(message_overhead_bytes + size);
-  run.bytes = std::move(run.bytes).slice(start + size, std::string_view::npos);
+  next_in_run_ = static_cast<std::uint32_t>(start + size);
 
   AnyMessage message;
   try {
@@ -172,6 +173,7 @@ void Inbox::handle_encoded(Letter& letter, Turn& turn) {
   ++turn.messages;
   if (--postmark.count != 0) return;
   ++next_letter_;
+  next_in_run_ = 0;
   turn.cost += postmark.cost;
   if (postmark.is_charged) link.owe({{postmark.sender, mailbox_->key()}, postmark.cost});
   letter.content.reset();

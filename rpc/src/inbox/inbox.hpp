@@ -116,6 +116,7 @@ class Inbox final : public Actor, private InboxControl {
   const std::shared_ptr<const Origin>* origin_ = nullptr;  // Of the message that is being handled.
   CoroutineFrame* newest_coroutine_ = nullptr;
   std::uint32_t coroutines_ = 0;
+  std::uint32_t next_in_run_ = 0;  // Where the next message starts, if the next letter is an EncodedRun.
   std::uint8_t early_turns_ = 0;
   const bool owns_loop_;
   const bool is_simulated_;

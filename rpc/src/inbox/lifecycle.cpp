@@ -15,7 +15,8 @@ class Inbox::TimerHost final : public Actor {
 void Inbox::start(const std::shared_ptr<Environment>& environment, EndpointOptions options,
                   const EndpointType& type, std::unique_ptr<RpcEndpoint> endpoint,
                   std::unique_ptr<EndpointOwner> owner) {
-  auto mailbox = std::make_shared<Mailbox>(options.name, options.lane, type, environment->settings());
+  auto mailbox =
+      std::make_shared<Mailbox>(options.name, options.lane, options.isolated, type, environment->settings());
   environment->endpoints().add(mailbox);
   std::shared_ptr<Loop> isolated;
   try {

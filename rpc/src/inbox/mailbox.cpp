@@ -1,16 +1,38 @@
 #include "inbox/mailbox.hpp"
 
 #include "env/names.hpp"
+#include "inbox/flood_gate.hpp"
 #include "inbox/inbox.hpp"
 
-namespace iskra::detail {
+#include <algorithm>
 
-Mailbox::Mailbox(std::string name, Lane lane, const EndpointType& type, const RpcSettings& settings)
+namespace iskra::detail {
+namespace {
+
+/// The Inbox's thread was the last to write to the room for the next letters. Were it fetched only when it is
+/// needed, each unlocking would wait for that.
+#ifdef __x86_64__
+[[gnu::target("prfchw")]]
+#endif
+void prepare_room(const std::vector<Letter>& letters) {
+  constexpr std::size_t line_bytes = 64;
+  constexpr std::size_t most_bytes = 4 * sizeof(Letter);
+  const auto* room = reinterpret_cast<const char*>(letters.data() + letters.size());
+  const std::size_t bytes = std::min(most_bytes, (letters.capacity() - letters.size()) * sizeof(Letter));
+  for (std::size_t at = 0; at < bytes; at += line_bytes) __builtin_prefetch(room + at, 1);
+  asm volatile("");  // Or g++ drops the call, as one that has no effect.
+}
+
+}  // namespace
+
+Mailbox::Mailbox(std::string name, Lane lane, bool is_isolated, const EndpointType& type,
+                 const RpcSettings& settings)
     : name_(std::move(name)),
       key_(hash_name(name_)),
       type_(type),
       max_queued_bytes_(settings.max_queued_bytes),
       lane_(lane),
+      is_isolated_(is_isolated),
       ledger_(settings.credit_bytes) {}
 
 const Handler* Mailbox::handler_for(const MessageType& type) const noexcept {
@@ -53,7 +75,7 @@ void Mailbox::update_meter() noexcept {
   meter_->queued.fetch_add(change, std::memory_order_relaxed);
 }
 
-Admission Mailbox::push(AnyMessage& content, Postmark&& postmark, Charge charge) {
+Admission Mailbox::push(AnyMessage& content, Postmark&& postmark, Charge charge, FloodGate* gate) {
   std::unique_lock lock(mutex_);
   if (is_closed()) return Admission::closed;
   if (postmark.cost != 0 && queued_bytes_ >= max_queued_bytes_) return Admission::full;
@@ -63,11 +85,21 @@ Admission Mailbox::push(AnyMessage& content, Postmark&& postmark, Charge charge)
   queued_bytes_ += postmark.cost;
   queued_messages_ += postmark.count;
   letters_.push_back({std::move(content), std::move(postmark)});
+  if (letters_.back().postmark.is_from_thread) prepare_room(letters_);
   // Neither a lone message nor each one of a flood is worth a write to memory that other threads share.
   if (queued_messages_ > 1 && is_metered() && queued_messages_ - metered_messages_ > metered_messages_ / 16)
     update_meter();
-  if (state_ == State::resting) wake_inbox(lock);
+  // A gate serves the user loop alone.
+  const bool may_wait = gate != nullptr && lane_ == Lane::user && !is_isolated_;
+  if (may_wait) gate->count_message();
+  if (state_ == State::resting && may_wait && gate->hold(*this, inbox_)) state_ = State::held;
+  if (state_ == State::resting || (state_ == State::held && !may_wait)) wake_inbox(lock);
   return admission;
+}
+
+void Mailbox::release() {
+  std::unique_lock lock(mutex_);
+  if (state_ == State::held) wake_inbox(lock);
 }
 
 void Mailbox::call(UniqueFunction<void(RpcEndpoint&)> function) {
@@ -113,7 +145,8 @@ void Mailbox::take(std::vector<Letter>& letters, std::vector<Call>& calls) {
 }
 
 Mailbox::Next Mailbox::end_turn(std::uint32_t handled, std::size_t handled_cost,
-                                std::span<const Refund> refunds, bool has_letters, bool is_stalled) {
+                                std::span<const Refund> refunds, std::vector<Letter>& taken,
+                                bool is_stalled) {
   Waiters woken;
   Next next = Next::go_on;
   {
@@ -125,12 +158,14 @@ Mailbox::Next Mailbox::end_turn(std::uint32_t handled, std::size_t handled_cost,
       update_meter();
     }
     for (const Refund& refund : refunds) ledger_.refund(refund, woken);
-    const bool is_drained = !has_letters && letters_.empty();
+    const bool is_drained = taken.empty() && letters_.empty();
     if (is_closed()) {
       if (is_drained) next = Next::stop;
     } else if (calls_.empty() && (is_stalled || is_drained)) {
       next = Next::rest;
       state_ = is_stalled ? State::stalled : State::resting;
+      // One buffer serves an endpoint whose messages come singly.
+      if (is_drained && letters_.capacity() == 0) letters_.swap(taken);
       if (letters_.empty()) clear_and_trim(letters_);
     }
   }

@@ -16,6 +16,7 @@
 
 namespace iskra::detail {
 
+class FloodGate;
 class Inbox;
 class Link;
 struct InboxMeter;
@@ -64,12 +65,13 @@ struct Call {
 
 /// The side of an Inbox that senders see. Letters gather here under a lock and the actor is woken only when
 /// it rests, so that a burst costs one actor message. Any thread may call it.
-class Mailbox {
+class Mailbox : public std::enable_shared_from_this<Mailbox> {
  public:
   /// What the Inbox does after a turn.
   enum class Next : std::uint8_t { go_on, rest, stop };
 
-  Mailbox(std::string name, Lane lane, const EndpointType& type, const RpcSettings& settings);
+  Mailbox(std::string name, Lane lane, bool is_isolated, const EndpointType& type,
+          const RpcSettings& settings);
 
   const std::string& name() const noexcept { return name_; }
   std::uint64_t key() const noexcept { return key_; }
@@ -82,8 +84,11 @@ class Mailbox {
   const Handler* handler_for(const MessageType& type) const noexcept;
   const Handler* handler_for(std::uint64_t wire_id) const;
 
-  /// Leaves `content` and `postmark` as they are unless it takes them.
-  Admission push(AnyMessage& content, Postmark&& postmark, Charge charge);
+  /// Leaves `content` and `postmark` as they are unless it takes them. A `gate` may put off waking the Inbox.
+  Admission push(AnyMessage& content, Postmark&& postmark, Charge charge, FloodGate* gate = nullptr);
+
+  /// Wakes the Inbox, if that is still put off.
+  void release();
 
   /// Queues a call behind the letters.
   void call(UniqueFunction<void(RpcEndpoint&)> function);
@@ -113,16 +118,16 @@ class Mailbox {
   /// Fills `calls`, which is empty; and `letters`, if that is empty.
   void take(std::vector<Letter>& letters, std::vector<Call>& calls);
 
-  /// Gives back the cost of what a turn has handled.
+  /// Gives back the cost of what a turn has handled. If `taken` is empty, it may take that buffer.
   Next end_turn(std::uint32_t handled, std::size_t handled_cost, std::span<const Refund> refunds,
-                bool has_letters, bool is_stalled);
+                std::vector<Letter>& taken, bool is_stalled);
 
   /// Closes, and returns the letters that will never be handled.
   std::vector<Letter> abandon();
   void end();
 
  private:
-  enum class State : std::uint8_t { running, stalled, resting };
+  enum class State : std::uint8_t { running, stalled, resting, held };
 
   void wake_inbox(std::unique_lock<BriefMutex>& lock);
   bool is_metered() const noexcept;
@@ -133,6 +138,7 @@ class Mailbox {
   const EndpointType& type_;
   const std::size_t max_queued_bytes_;
   const Lane lane_;
+  const bool is_isolated_;
   std::atomic<bool> closed_{false};
   bool ended_ = false;
   State state_ = State::running;  // Until the start hook has run, nobody needs to wake the Inbox.

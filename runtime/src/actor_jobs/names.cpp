@@ -95,7 +95,12 @@ Target shard_member(const Target& group, int shards, std::string_view key) {
                 concat("a key of '", one_line(name), "' has at most ",
                        actor_jobs::longest_name - 1 - name.size(), " bytes, not ", key.size()));
   }
-  return {actor_jobs::movable_id(concat(name, '/', key), actor_jobs::shard_of(key, shards)), group.home};
+  auto whole = group.id.label;
+  whole[name.size()] = '/';
+  key.copy(&whole[name.size() + 1], key.size());
+  return {
+      actor_jobs::movable_id({whole.data(), name.size() + 1 + key.size()}, actor_jobs::shard_of(key, shards)),
+      group.home};
 }
 
 }  // namespace iskra::detail

@@ -4,6 +4,7 @@
 #include <iskra/base/log.hpp>
 #include <iskra/executor/task_context.hpp>
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <utility>
@@ -18,6 +19,24 @@ using detail::WithoutCredit;
 
 constexpr Duration cancellation_check = std::chrono::seconds(1);
 constexpr Duration longest_timeout = std::chrono::hours(24 * 365);
+
+/// A thread's copy of a route. It holds for as long as its Routes has that edition.
+struct RecentRoute {
+  std::uint64_t edition = 0;
+  std::uint64_t key = 0;
+  EndpointId process;
+};
+
+RecentRoute& recent_route(const EndpointId& id) {
+  constinit thread_local std::array<RecentRoute, 64> routes{};
+  // The shards of a group take neighbouring places.
+  return routes[(id.port == 0 ? route_key(id) : id.port) % routes.size()];
+}
+
+std::uint64_t new_edition() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
 
 std::size_t cost_of(const AnyMessage& message) {
   const auto heap_size = message.type().heap_size;
@@ -71,7 +90,8 @@ Routes::Routes(RpcEnv& env, RpcEndpointRef<DirectoryProtocol> directory, Request
       self_(std::move(self)),
       ask_timeout_(env.settings().ask_timeout),
       credit_bytes_(env.settings().credit_bytes),
-      max_queued_bytes_(env.settings().max_queued_bytes) {}
+      max_queued_bytes_(env.settings().max_queued_bytes),
+      edition_(new_edition()) {}
 
 Target Routes::target_in(const EndpointId& process, const EndpointId& id) const {
   Target target{id, self_.host.target().home};
@@ -81,11 +101,18 @@ Target Routes::target_in(const EndpointId& process, const EndpointId& id) const 
   return target;
 }
 
+const EndpointId* Routes::recent_process(const EndpointId& id) const noexcept {
+  const RecentRoute& recent = recent_route(id);
+  return recent.key == route_key(id) && recent.edition == edition_ ? &recent.process : nullptr;
+}
+
 Routes::Way Routes::find(const EndpointId& id, Parked* parked) {
   const std::uint64_t key = route_key(id);
   std::unique_lock lock(mutex_);
-  if (const auto known = known_.find(key); known != known_.end())
+  if (const auto known = known_.find(key); known != known_.end()) {
+    recent_route(id) = {edition_, key, known->second.process};
     return {target_in(known->second.process, id), nullptr};
+  }
   if (is_closed_) return {};
   std::shared_ptr<Search>& entry = searches_[key];
   const bool is_new = !entry;
@@ -125,6 +152,8 @@ void Routes::wait_for(const Search& search, const EndpointId& id) const {
 }
 
 bool Routes::send(const EndpointId& id, AnyMessage& message, WithoutCredit without_credit) {
+  if (const EndpointId* process = recent_process(id))
+    return detail::send(target_in(*process, id), message, without_credit);
   for (;;) {
     Way way = find(id, nullptr);
     const bool gives_up = without_credit == WithoutCredit::give_up;
@@ -237,6 +266,7 @@ void Routes::located(const UnitLocated& answer) {
 
 std::optional<EndpointId> Routes::forget(const ActorUnitId& unit) {
   const std::lock_guard lock(mutex_);
+  edition_ = new_edition();
   const auto route = known_.extract(route_key(unit));
   return route ? std::optional(route.mapped().process) : std::nullopt;
 }
@@ -268,6 +298,7 @@ Future<void> Routes::await_arrival(EndpointId process, Duration patience) const 
 void Routes::close() {
   std::unique_lock lock(mutex_);
   is_closed_ = true;
+  edition_ = new_edition();
   known_.clear();
   const auto searches = std::exchange(searches_, {});
   std::vector<Parked> parked;

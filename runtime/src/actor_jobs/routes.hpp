@@ -4,6 +4,7 @@
 
 #include <iskra/rpc/hosting.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -67,6 +68,8 @@ class Routes {
     std::shared_ptr<Search> search;
   };
 
+  /// Null unless this thread has used the route since one was last forgotten. It takes no lock.
+  const EndpointId* recent_process(const EndpointId& id) const noexcept;
   /// Takes `parked`, if one is given, when it returns a search.
   Way find(const EndpointId& id, Parked* parked);
   detail::Target target_in(const EndpointId& process, const EndpointId& id) const;
@@ -80,6 +83,9 @@ class Routes {
   const RpcTimeout ask_timeout_;
   const std::size_t credit_bytes_;
   const std::size_t max_queued_bytes_;
+
+  /// New whenever a route is forgotten, and never the same for two objects.
+  std::atomic<std::uint64_t> edition_;
 
   std::mutex mutex_;
   std::unordered_map<std::uint64_t, Route> known_;
