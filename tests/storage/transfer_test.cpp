@@ -102,13 +102,17 @@ TEST_CASE("the small parts of many maps are read together, in the maps' order am
 
 TEST_CASE("reducers of many small partitions get theirs in map order, as maps are evicted between them") {
   constexpr std::size_t partitions = 40;
+  double filled = 1;
+  SUBCASE("most parts have records") {}
+  SUBCASE("few have") { filled = 0.05; }
   Cluster cluster(2, 64 * mib);
   Random random(6);
   std::vector<Records> model(partitions);
   for (std::size_t map = 0; map < 150; ++map) {
     std::vector<Records> output;
     for (Records& all : model) {
-      output.push_back(noise_records(random(), random.below(3), random.chance(0.1) ? 600 : 12));
+      output.push_back(noise_records(random(), random.chance(filled) ? random.below(3) : 0,
+                                     random.chance(0.1) ? 600 : 12));
       all.insert(all.end(), output.back().begin(), output.back().end());
     }
     cluster.add_map(0, random.chance(0.2) ? 1 : 0, output, 1);

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <shared_mutex>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -23,6 +24,8 @@ std::string BlockData::to_text() const {
 
 namespace detail {
 namespace {
+
+constexpr std::uint32_t prefetched_members = 16;
 
 /// Fills one reply.
 class ReplyBuilder {
@@ -45,6 +48,16 @@ class ReplyBuilder {
     next = scanner_.at_end()
                ? FetchPosition{next.slot + 1}
                : FetchPosition{next.slot, scanner_.position().bytes, scanner_.position().records};
+  }
+
+  /// The same for a block whose layout is held. False, with nothing done, unless it is packed.
+  bool add_packed(const StoredBlock& block, int piece) {
+    block.check_piece(piece);
+    const PackedPieces packed = block.held_layout().packed();
+    if (!packed || data_.next.bytes != 0) return false;
+    if (!packed[piece].bytes.empty()) add_fragment(packed[piece]);
+    data_.next = {slot() + 1};
+    return true;
   }
 
   BlockData finish() && {
@@ -111,11 +124,21 @@ class BlockServer : public RpcEndpoint {
     const auto pieces = static_cast<std::uint32_t>(request.pieces);
     const auto blocks = table_->find({request.group, request.id}, request.members);
     ReplyBuilder reply(storage_, request);
-    while (reply.slot() < slots && !reply.is_full()) {
+    // Packed blocks come in thousands, and are read under one lock. Any other may need memory from the
+    // budget.
+    std::shared_lock layouts(storage_->layouts, std::defer_lock);
+    for (std::size_t prefetched = 0; reply.slot() < slots && !reply.is_full();) {
       const std::uint32_t member = reply.slot() / pieces;
       if (!blocks[member]) return {.fault = BlockFault{member, "the block is not there"}};
+      const int piece = request.first_piece + static_cast<int>(reply.slot() % pieces);
+      if (!layouts) layouts.lock();
+      for (; prefetched < std::min<std::size_t>(member + prefetched_members, blocks.size()); ++prefetched) {
+        if (blocks[prefetched]) StoredBlock::of(*blocks[prefetched]).prefetch_held(request.first_piece);
+      }
       try {
-        reply.add_piece(*blocks[member], request.first_piece + static_cast<int>(reply.slot() % pieces));
+        if (reply.add_packed(StoredBlock::of(*blocks[member]), piece)) continue;
+        layouts.unlock();
+        reply.add_piece(*blocks[member], piece);
       } catch (const Error& error) {
         return {.fault = BlockFault{member, error.what()}};
       }

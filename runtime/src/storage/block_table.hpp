@@ -23,18 +23,7 @@ struct BlockSet {
   auto operator<=>(const BlockSet&) const = default;
 };
 
-struct ShuffleLocations;
-
-/// The map outputs that an executor holds itself, in map order, according to one answer of the tracker.
-struct LocalOutputs {
-  struct Output {
-    int map;
-    std::shared_ptr<const Block> block;
-  };
-
-  std::shared_ptr<const ShuffleLocations> locations;
-  std::vector<Output> outputs;
-};
+class LocalOutputs;
 
 /// The blocks that a manager keeps by name. Thread-safe. No block is destroyed under its lock.
 class BlockTable {

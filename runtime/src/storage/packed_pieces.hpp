@@ -16,7 +16,7 @@ struct PackedPieces {
     std::uint32_t records = 0;
   };
 
-  /// How many bytes may be read from the start of any piece.
+  /// How many bytes may be read past the end of any piece.
   static constexpr std::size_t padding = 64;
 
   explicit operator bool() const noexcept { return starts != nullptr; }

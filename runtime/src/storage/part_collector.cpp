@@ -11,7 +11,7 @@ PartCollector::PartCollector(std::shared_ptr<Storage> storage)
       gathered_(std::make_unique_for_overwrite<char[]>(most_gathered + scrap_bytes)),
       layouts_(storage_->layouts) {}
 
-bool PartCollector::add_larger(const std::shared_ptr<const Block>& block, int piece) {
+bool PartCollector::add_slowly(const std::shared_ptr<const Block>& block, int piece) {
   const BlockLayout& layout = layout_of(*block, piece);
   const std::uint64_t bytes = layout.bytes(piece);
   if (bytes == 0) return false;

@@ -22,21 +22,17 @@ class PartCollector {
  public:
   explicit PartCollector(std::shared_ptr<Storage> storage);
 
-  /// Starts to load what `add` will read. A loop of these has many misses of the cache in flight.
-  void prefetch(const Block& block, int piece) const {
-    if (const PackedPieces packed = layout_of(block, piece).packed()) {
-      __builtin_prefetch(packed[piece].bytes.data());
-      __builtin_prefetch(packed[piece].bytes.data() + PackedPieces::padding - 1);
-    }
-  }
-
   /// Adds a piece of a block to the current piece. False if it is empty.
   bool add(const std::shared_ptr<const Block>& block, int piece) {
     const PackedPieces packed = layout_of(*block, piece).packed();
-    if (!packed || packed[piece].bytes.size() > PackedPieces::padding) return add_larger(block, piece);
-    // No branch on the size, which cannot be predicted.
+    if (!packed || packed[piece].bytes.size() > scrap_bytes) return add_slowly(block, piece);
+    // No branch on whether it is empty, which cannot be predicted.
     const Segment segment = packed[piece];
-    std::memcpy(&gathered_[gathered_bytes_], segment.bytes.data(), PackedPieces::padding);
+    std::size_t done = 0;
+    do {
+      std::memcpy(&gathered_[gathered_bytes_ + done], segment.bytes.data() + done, PackedPieces::padding);
+      done += PackedPieces::padding;
+    } while (done < segment.bytes.size());
     note_gathered(segment);
     if (gathered_bytes_ >= most_gathered) store_gathered();
     return !segment.bytes.empty();
@@ -65,7 +61,7 @@ class PartCollector {
     gathered_records_ += segment.records;
   }
 
-  bool add_larger(const std::shared_ptr<const Block>& block, int piece);
+  bool add_slowly(const std::shared_ptr<const Block>& block, int piece);
   void store_gathered();
 
   const std::shared_ptr<Storage> storage_;

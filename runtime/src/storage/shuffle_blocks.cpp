@@ -3,6 +3,7 @@
 
 #include "storage/block_services.hpp"
 #include "storage/block_task.hpp"
+#include "storage/local_outputs.hpp"
 #include "storage/part_collector.hpp"
 #include "storage/remote_parts.hpp"
 #include "storage/stored_block.hpp"
@@ -60,19 +61,18 @@ class ShuffleFetch {
   void find_local(const std::shared_ptr<const ShuffleLocations>& locations) {
     const detail::BlockSet set{BlockGroup::shuffle, shuffle_};
     local_ = services_.table.remembered(set);
-    if (local_ && local_->locations == locations) return;
+    if (local_ && local_->follows(*locations)) return;
 
-    const auto found = std::make_shared<LocalOutputs>(LocalOutputs{locations});
+    std::vector<LocalOutputs::Output> found;
     for (const ShuffleLocations::Holder& holder : locations->holders) {
       if (holder.id.executor != services_.cluster.executor) continue;
       auto blocks = services_.table.find(set, holder.tasks);
       for (std::size_t i = 0; i < blocks.size(); ++i) {
         if (!blocks[i]) fail(holder.maps[i], holder.id.executor, "the block is not there");
-        found->outputs.push_back({holder.maps[i], std::move(blocks[i])});
+        found.push_back({holder.maps[i], std::move(blocks[i])});
       }
     }
-    std::ranges::sort(found->outputs, {}, &LocalOutputs::Output::map);
-    local_ = found;
+    local_ = std::make_shared<const LocalOutputs>(locations, std::move(found));
     if (locations->is_whole) services_.table.remember(set, local_);
   }
 
@@ -87,7 +87,7 @@ class ShuffleFetch {
   }
 
   std::vector<std::vector<PieceRef>> collect(const std::shared_ptr<detail::Storage>& storage) {
-    const std::vector<LocalOutputs::Output>& outputs = local_->outputs;
+    const LocalOutputs& outputs = *local_;
     const int first = partition_ * pieces_;
     std::vector<unsigned> has_records(outputs.size());
     detail::PartCollector parts(storage);
@@ -97,12 +97,14 @@ class ShuffleFetch {
         for (; copy != remote_.copies.end() && copy->piece == piece && copy->map < map; ++copy)
           parts.add(remote_.block, copy->downloaded_piece);
       };
-      for (std::size_t begin = 0, end = 0; begin < outputs.size(); begin = end) {
-        end = std::min(begin + prefetched_outputs, outputs.size());
-        for (std::size_t i = begin; i < end; ++i) parts.prefetch(*outputs[i].block, first + piece);
-        for (std::size_t i = begin; i < end; ++i) {
-          add_copies_before(outputs[i].map);
-          has_records[i] |= parts.add(outputs[i].block, first + piece) ? 1U : 0U;
+      for (auto rest = outputs.holders_of(first + piece); !rest.empty();) {
+        const auto places = rest.first(std::min(prefetched_outputs, rest.size()));
+        rest = rest.subspan(places.size());
+        for (const std::size_t place : places)
+          StoredBlock::of(*outputs[place].block).prefetch_held(first + piece);
+        for (const std::size_t place : places) {
+          add_copies_before(outputs[place].map);
+          has_records[place] |= parts.add(outputs[place].block, first + piece) ? 1U : 0U;
         }
       }
       add_copies_before(std::numeric_limits<int>::max());

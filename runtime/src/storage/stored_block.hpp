@@ -6,6 +6,7 @@
 #include "storage/block_layout.hpp"
 #include "storage/storage.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 #include <memory>
@@ -43,6 +44,16 @@ class StoredBlock final : public Block, public Evictable {
   std::shared_ptr<const BlockLayout> layout() const;
   /// For a caller that holds Storage::layouts, and visits too many blocks to lock each.
   const BlockLayout& held_layout() const noexcept { return *current_.load(std::memory_order_relaxed); }
+  /// For such a caller: starts to load a packed piece. A loop of these has many misses of the cache in
+  /// flight.
+  void prefetch_held(int piece) const noexcept {
+    const PackedPieces packed = held_layout().packed();
+    if (!packed || piece < 0 || piece >= pieces()) return;
+    const std::string_view bytes = packed[piece].bytes;
+    __builtin_prefetch(bytes.data());
+    __builtin_prefetch(bytes.data() + PackedPieces::padding - 1);
+    __builtin_prefetch(bytes.data() + std::min(bytes.size(), 3 * PackedPieces::padding - 1));
+  }
   bool is_current(const BlockLayout& layout) const noexcept {
     return current_.load(std::memory_order_relaxed) == &layout;
   }

@@ -22,13 +22,17 @@
 namespace iskra::detail {
 
 template <class T, class Visit>
-void for_each_record(Stream<T>& records, const Visit& visit) {
-  for (auto batch = pull(records); !batch.empty(); batch = pull(records)) {
-    for (Pulled<T>& pulled : batch) {
-      auto&& record = writable(pulled);
-      visit(record);
-    }
+void for_each_in(std::span<T> batch, const Visit& visit) {
+  for (T& pulled : batch) {
+    auto&& record = writable(pulled);
+    visit(record);
   }
+}
+
+/// Inlined, so that what `visit` changes of its caller's can stay in registers.
+template <class T, class Visit>
+[[gnu::always_inline]] inline void for_each_record(Stream<T>& records, const Visit& visit) {
+  for (auto batch = pull(records); !batch.empty(); batch = pull(records)) for_each_in(batch, visit);
 }
 
 template <class T>
@@ -162,6 +166,23 @@ struct Reducer {
   Fn function;
 };
 
+/// The total stays out of its optional while the records pass, so that it can stay in a register.
+template <class T, class Fn>
+struct Fold<T, std::optional<T>, Reducer<T, Fn>> {
+  std::optional<T> operator()(Stream<T>& records, TaskContext&) const {
+    auto batch = pull(records);
+    if (batch.empty()) return zero;
+    T total = std::move(batch.front());
+    const auto add = [&](T& record) { fold_into(reducer.function, total, std::move(record)); };
+    for_each_in(batch.subspan(1), add);
+    for_each_record(records, add);
+    return std::optional<T>(std::move(total));
+  }
+
+  std::optional<T> zero;
+  Reducer<T, Fn> reducer;
+};
+
 template <class T, class Fn>
 struct MergeReduced {
   void operator()(std::optional<T>& total, std::optional<T>&& other) const {
@@ -231,6 +252,17 @@ struct TakeLeast {
   }
 
   std::uint64_t count = 1;
+  Compare compare;
+};
+
+/// Of equal records it keeps the earlier.
+template <class Compare>
+struct KeepLesser {
+  template <class T>
+  void operator()(T& least, T&& record) const {
+    if (compare(std::as_const(record), std::as_const(least))) least = std::forward<T>(record);
+  }
+
   Compare compare;
 };
 

@@ -111,7 +111,11 @@ class RddActions : public RddOutput<T> {
   }
 
   /// This, reduce, min and max throw ErrorKind::invalid_argument for an empty RDD.
-  Record first(CallSite site = CallSite::current()) const { return only(take(1, site), "first"); }
+  Record first(CallSite site = CallSite::current()) const {
+    std::vector<Record> records = take(1, site);
+    if (records.empty()) detail::throw_empty("first");
+    return std::move(records.front());
+  }
 
   bool is_empty(CallSite site = CallSite::current()) const { return take(1, site).empty(); }
 
@@ -130,12 +134,12 @@ class RddActions : public RddOutput<T> {
 
   template <UserFunction Compare = Less>
   Record min(Compare less = {}, CallSite site = CallSite::current()) const {
-    return only(take_least(1, with(less), "min", site), "min");
+    return least_of(with(less), "min", site);
   }
 
   template <UserFunction Compare = Less>
   Record max(Compare less = {}, CallSite site = CallSite::current()) const {
-    return only(take_least(1, detail::Reversed<decltype(with(less))>{with(less)}, "max", site), "max");
+    return least_of(detail::Reversed<decltype(with(less))>{with(less)}, "max", site);
   }
 
   /// `count` records drawn uniformly, in random order; all of them if there are fewer and none may repeat.
@@ -162,7 +166,7 @@ class RddActions : public RddOutput<T> {
   /// and returns nothing. It must be associative. Partitions are merged in their order.
   template <UserFunction F>
   Record reduce(F function, CallSite site = CallSite::current()) const {
-    return reduce_in_tree(function, detail::Flat{}, "reduce", site);
+    return reduce_in_tree(with(function), detail::Flat{}, "reduce", site);
   }
 
   /// Each partition starts from `zero`, and so does the merge of the partitions.
@@ -181,7 +185,7 @@ class RddActions : public RddOutput<T> {
   /// As reduce and aggregate, but executors merge partitions in `depth` - 1 rounds before the driver does.
   template <UserFunction F>
   Record tree_reduce(F function, int depth = 2, CallSite site = CallSite::current()) const {
-    return reduce_in_tree(function, depth, "tree_reduce", site);
+    return reduce_in_tree(with(function), depth, "tree_reduce", site);
   }
 
   template <Encodable U, UserFunction Add, UserFunction Merge>
@@ -276,11 +280,6 @@ class RddActions : public RddOutput<T> {
  private:
   static void ignore(const std::vector<Bytes>&) {}
 
-  static Record only(std::vector<Record> records, const char* action) {
-    if (records.empty()) detail::throw_empty(action);
-    return std::move(records.front());
-  }
-
   static Generator<Record> collect_in_turn(detail::NodePtr rdd, detail::JobPlan plan) {
     for (int partition = 0; partition < rdd->partitions(); ++partition) {
       plan.partitions.emplace(1, partition);
@@ -308,10 +307,14 @@ class RddActions : public RddOutput<T> {
     return least;
   }
 
-  template <class F, class Depth>
-  Record reduce_in_tree(F function, Depth depth, const char* name, CallSite site) const {
-    using Fn = decltype(with(function));
-    const detail::Reducer<Record, Fn> reducer{with(function)};
+  template <class Compare>
+  Record least_of(Compare compare, const char* name, CallSite site) const {
+    return reduce_in_tree(detail::KeepLesser<Compare>{std::move(compare)}, detail::Flat{}, name, site);
+  }
+
+  template <class Fn, class Depth>
+  Record reduce_in_tree(Fn function, Depth depth, const char* name, CallSite site) const {
+    const detail::Reducer<Record, Fn> reducer{std::move(function)};
     std::optional<Record> total = owned().aggregate_in_tree(
         std::optional<Record>(), reducer, detail::MergeReduced<Record, Fn>{reducer}, depth, name, site);
     if (!total) detail::throw_empty(name);

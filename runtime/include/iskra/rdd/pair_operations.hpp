@@ -36,6 +36,19 @@ concept SameKey = std::same_as<Owned<L>, Owned<K>>;
 
 namespace detail {
 
+/// A tree is several times quicker to fill in order. Equal keys are merged in the order in which they come.
+template <class K, class V, class Merge>
+KeyMap<K, V> to_key_map(std::vector<std::pair<K, V>> pairs, const Merge& merge) {
+  KeyMap<K, V> map;
+  for (const SortEntry& entry : sorted_by_prefix(pairs, Order::ascending)) {
+    auto& [key, value] = pairs[entry.record];
+    const std::size_t size_before = map.size();
+    const auto place = map.try_emplace(map.end(), std::move(key), std::move(value));
+    if (map.size() == size_before) merge(place->second, value);
+  }
+  return map;
+}
+
 template <class V, class C, class Fn>
 struct StartFromZero {
   C operator()(V&& value) const {
@@ -228,16 +241,14 @@ class PairOperations<std::pair<K, V>> : public RddActions<std::pair<K, V>> {
   KeyMap<Key, std::int64_t> count_by_key(CallSite site = CallSite::current()) const {
     const auto ones = map_values([](const V&) { return std::int64_t{1}; });
     // A key's own operator< may tie distinct keys, whose counts must not be lost.
-    KeyMap<Key, std::int64_t> counts;
-    for (auto& [key, count] : ones.reduce_by_key(std::plus{}).collect(site)) counts[std::move(key)] += count;
-    return counts;
+    return detail::to_key_map(ones.reduce_by_key(std::plus{}).collect(site),
+                              [](std::int64_t& total, std::int64_t more) { total += more; });
   }
 
   /// Of a key's values it keeps the last.
   KeyMap<Key, Value> collect_as_map(CallSite site = CallSite::current()) const {
-    KeyMap<Key, Value> map;
-    for (auto& [key, value] : this->collect(site)) map.insert_or_assign(std::move(key), std::move(value));
-    return map;
+    return detail::to_key_map(this->collect(site),
+                              [](Value& value, Value& later) { value = std::move(later); });
   }
 
   /// The values of a key. With a partitioner, only that key's partition is computed.

@@ -60,7 +60,7 @@ class PieceJoin {
   }
 
  private:
-  using StreamedPair = Pulled<std::pair<KeyView<K>, Streamed>>;
+  using StreamedPair = std::pair<KeyView<K>, KeyView<Streamed>>;
 
   void hold_next_part() {
     index_.clear();
@@ -84,7 +84,7 @@ class PieceJoin {
     passed_ = 0;
     streamed_ = {};
     position_ = 0;
-    streamed_input_ = read_piece<std::pair<KeyView<K>, Streamed>>(task_, streamed_piece_);
+    streamed_input_ = read_piece<StreamedPair>(task_, streamed_piece_);
   }
 
   void end_pass() {
@@ -108,7 +108,7 @@ class PieceJoin {
 
   std::span<Output> emit_matches(Batch<Output>& batch) {
     const std::span<Output> slots = batch.start(streamed_.size() + partners_done_);
-    const std::span<StreamedPair> streamed = streamed_;
+    const std::span<Pulled<StreamedPair>> streamed = streamed_;
     if constexpr (!holds_heap<Output> && !keeps_held && !keeps_streamed) {
       if (held_.groups.is_one_to_one() && index_.size() > 0 && slots.size() == streamed.size()) {
         position_ = streamed.size();
@@ -144,7 +144,7 @@ class PieceJoin {
   }
 
   /// The usual join, on a key that the held side has once, with no branch on whether a record matches.
-  std::size_t emit_only_partners(StreamedPair* __restrict records, Output* __restrict slots,
+  std::size_t emit_only_partners(const StreamedPair* __restrict records, Output* __restrict slots,
                                  std::size_t count) const {
     Output* slot = slots;
     for (std::size_t i = 0; i < count; ++i) {
@@ -229,8 +229,8 @@ class PieceJoin {
   std::size_t next_unmatched_ = 0;
 
   Piece streamed_piece_;
-  StreamPtr<std::pair<KeyView<K>, Streamed>> streamed_input_;  // Null once the piece is done.
-  std::span<StreamedPair> streamed_;
+  StreamPtr<StreamedPair> streamed_input_;  // Null once the piece is done.
+  std::span<Pulled<StreamedPair>> streamed_;
   std::size_t passed_ = 0;
   std::size_t position_ = 0;
   std::uint32_t partners_done_ = 0;

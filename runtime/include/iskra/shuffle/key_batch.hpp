@@ -32,7 +32,7 @@ inline constexpr KeyForm key_form = (fixed_size<K> == 0 || fixed_size<K> > 16) ?
 template <class K>
 inline constexpr bool is_text = std::is_same_v<K, std::string> || std::is_same_v<K, std::string_view>;
 
-/// The type as which to decode keys that are only looked up, or copied once.
+/// The type as which to decode keys or values that are only looked up, or copied once.
 template <class K>
 using KeyView = std::conditional_t<is_text<K>, std::string_view, K>;
 

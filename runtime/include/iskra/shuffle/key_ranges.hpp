@@ -113,10 +113,7 @@ RangeBounds<K> cut_into_ranges(const KeySample<K>& sample, int partitions, int r
   const auto comes_first = [&](std::size_t left, std::size_t right) {
     return precedes(sample[left].first, sample[right].first, order);
   };
-  std::vector<SortEntry> sorted(sample.size());
-  std::vector<SortEntry> scratch(sample.size());
-  for (std::size_t i = 0; i < sample.size(); ++i) sorted[i] = {sort_prefix(sample[i].first, order), i};
-  sort_by_prefix(sorted, scratch);
+  std::vector<SortEntry> sorted = sorted_by_prefix(sample, order);
   if constexpr (!has_exact_prefix<K>) break_ties(sorted, comes_first);
 
   std::vector<SampleWeight> weights(sample.size());

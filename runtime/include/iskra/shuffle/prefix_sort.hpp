@@ -23,6 +23,16 @@ struct SortEntry {
 /// `scratch` is as long as `entries`.
 void sort_by_prefix(std::span<SortEntry> entries, std::span<SortEntry> scratch);
 
+/// The places of `pairs`, in the order of their keys' prefixes.
+template <class Pair>
+std::vector<SortEntry> sorted_by_prefix(const std::vector<Pair>& pairs, Order order) {
+  std::vector<SortEntry> entries(pairs.size());
+  std::vector<SortEntry> scratch(pairs.size());
+  for (std::size_t i = 0; i < pairs.size(); ++i) entries[i] = {sort_prefix(pairs[i].first, order), i};
+  sort_by_prefix(entries, scratch);
+  return entries;
+}
+
 /// Orders the runs of equal prefixes in sorted entries.
 void break_ties(std::span<SortEntry> entries, const std::function<bool(std::size_t, std::size_t)>& precedes);
 
