@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <numeric>
 
 #include "benchmarks/wide/numbers.hpp"
 
@@ -53,6 +54,8 @@ void add_summaries(Suite& suite) {
   add("take", digest_sql(number_weight_sql, "(FROM t LIMIT 1000)"),
       [](Context&, const Numbers& t) { return digest(t.take(1000)); });
   add("first", "FROM t LIMIT 1", [](Context&, const Numbers& t) { return to_string(t.first()); });
+  add("is_empty", "SELECT count(*) FROM (FROM t LIMIT 1)",
+      [](Context&, const Numbers& t) { return to_string(t.is_empty() ? 0 : 1); });
   add("take_sample", "SELECT count(x) FROM t USING SAMPLE reservoir(100000 ROWS)",
       [](Context&, const Numbers& t) { return to_string(t.take_sample(100'000).size()); });
 }
@@ -91,6 +94,11 @@ void add_transfers(Suite& suite) {
             total);
         return Digest{t.count(), total.value()}.text();
       });
+  add_beside_loop(suite, "action/run_job", 4 * suite.rows, scan, [](Context& context, const Numbers& t) {
+    const auto totals =
+        context.run_job(t, [](iskra::Records<std::int64_t>& numbers) { return total_weight(numbers); });
+    return Digest{t.count(), std::reduce(totals.begin(), totals.end())}.text();
+  });
   suite.cases.push_back(
       {"action/parallelize", {}, [rows = 4 * suite.rows](Context& context) {
          const auto halves = number_halves(rows);

@@ -74,6 +74,8 @@ void add_aggregations(Suite& suite) {
                                       return NumberPair{pair.first % 1000, 0};
                                     }).count_by_key());
                });
+  add_on_pairs(suite, "count_by_many_keys", pairs_sql("SELECT k, count(*) v FROM t GROUP BY 1"),
+               [](const Pairs& t, const Pairs&) { return digest_map(t.count_by_key()); });
   add_on_pairs(suite, "count_by_value", pairs_sql("SELECT v k, count(*) v FROM t GROUP BY 1"),
                [](const Pairs& t, const Pairs&) { return digest_map(t.values().count_by_value()); });
   add_on_pairs(suite, "distinct", digest_sql("k & 1023", "(SELECT DISTINCT k FROM t)"),

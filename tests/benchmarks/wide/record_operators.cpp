@@ -127,6 +127,12 @@ void add_per_partition(Suite& suite) {
         [](iskra::Records<std::int64_t>& numbers) { return std::array{total_weight(numbers)}; });
     return Digest{t.count(), total.sum()}.text();
   });
+  add_beside_loop(suite, "records/map_partitions_with_index", rows, scan, [](Context&, const Numbers& t) {
+    const auto total = t.map_partitions_with_index([](int index, iskra::Records<std::int64_t>& numbers) {
+      return std::array{NumberPair{index, total_weight(numbers)}};
+    });
+    return Digest{t.count(), total.values().sum()}.text();
+  });
   add_beside_loop(
       suite, "records/zip_partitions", rows,
       [](const Halves& halves) {
