@@ -59,14 +59,14 @@ class WholeFileStream final : public Stream<NamedText> {
     const FileStatus& file = files_.front();
     files_ = files_.subspan(1);
     record_.first = file.path;
-    read(file, record_.second);
+    read_file(file, record_.second);
     task_.metrics().input_bytes += file.size;
     ++task_.metrics().input_records;
     return {&record_, 1};
   }
 
  private:
-  void read(const FileStatus& file, std::string& content) const {
+  void read_file(const FileStatus& file, std::string& content) const {
     const auto source = open_text(task_.files(), FileSplit::whole(file));
     std::size_t filled = 0;
     for (auto room = file.size + 1;; room *= 2) {
