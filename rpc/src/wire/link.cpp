@@ -182,7 +182,7 @@ void Link::refund(const std::vector<Refund>& refunds) {
   wake(woken);
 }
 
-void Link::take(std::vector<Chunk>& chunks) {
+void Link::take(Chunks& chunks) {
   std::size_t written = 0;
   for (const Chunk& chunk : chunks) written += chunk.size;
   chunks.clear();
@@ -211,7 +211,7 @@ std::uint64_t Link::close(const AskFailed& failure) {
   std::unique_lock lock(mutex_);
   if (!is_closed()) failure_ = failure;
   closed_ = true;
-  const std::vector<Chunk> unwritten = std::exchange(chunks_, {});
+  const Chunks unwritten = std::exchange(chunks_, {});
   Waiters waiters = ledger_.take_waiters();
   lock.unlock();
   wake(waiters);

@@ -7,6 +7,8 @@
 #include <iskra/actors/actor.hpp>
 #include <iskra/base/brief_mutex.hpp>
 
+#include <boost/container/small_vector.hpp>
+
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -27,6 +29,9 @@ struct Chunk {
   std::size_t capacity = 0;
   std::uint64_t one_way_messages = 0;
 };
+
+/// Most often there is one, which then needs no allocation.
+using Chunks = boost::container::small_vector<Chunk, 1>;
 
 /// One connection to a peer, from before it is dialled until it ends, as senders see it. They encode straight
 /// into its queue and wake the Outbox only if it rests, so batches form without a timer. Any thread may call.
@@ -80,7 +85,7 @@ class Link {
   void refund(const std::vector<Refund>& refunds);
 
   /// Moves the queue into `chunks`, which has been written. If it stays empty, the Outbox rests.
-  void take(std::vector<Chunk>& chunks);
+  void take(Chunks& chunks);
 
   bool has_one_way_messages() const;
 
@@ -111,7 +116,7 @@ class Link {
   mutable BriefMutex mutex_;
   ActorRef<Outbox> outbox_;
   bool outbox_rests_ = false;
-  std::vector<Chunk> chunks_;
+  Chunks chunks_;
   std::size_t queued_bytes_ = 0;
   char* open_frame_ = nullptr;  // The last frame, while messages like its own may join it.
   RunHeader open_run_;

@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <memory>
 #include <string>
-#include <vector>
 
 namespace iskra::detail {
 
@@ -38,7 +37,7 @@ class Outbox final : public Actor {
   const std::shared_ptr<Link> link_;
   const std::shared_ptr<Connection> connection_;
   std::string hello_;
-  std::vector<Chunk> chunks_;
+  Chunks chunks_;
   std::size_t next_chunk_ = 0;
   std::string_view rest_;
   bool is_greeted_ = false;

@@ -75,7 +75,11 @@ MessageTap::Verdict MessageGate::judge(const TappedMessage& message) {
   const auto has_crashed = [node] { return node && node->has_crashed(); };
   if (has_crashed()) return Verdict::drop;
   const auto record = [&](Fate fate) {
-    return cluster_->trace()->add_message(cluster_->elapsed(), message, fate);
+    const bool is_observed = node != nullptr && observer_;
+    if (is_observed) observer_({});
+    const TraceLog::Record added = cluster_->trace()->add_message(cluster_->elapsed(), message, fate);
+    if (is_observed) observer_(node->name());
+    return added;
   };
 
   for (const auto& rule : interceptions_) {

@@ -6,6 +6,8 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sim/cluster.hpp"
@@ -46,6 +48,9 @@ class MessageGate final : public MessageTap {
 
   void attach(Cluster& cluster) noexcept { cluster_ = &cluster; }
 
+  /// `observer` hears that tracing a message is no part of the node's step.
+  void tell(std::function<void(std::string_view)> observer) { observer_ = std::move(observer); }
+
   std::shared_ptr<Interception> intercept(MessagePattern pattern, std::size_t count, Verdict verdict);
   void add(Trigger trigger);
 
@@ -69,6 +74,7 @@ class MessageGate final : public MessageTap {
   std::vector<Trigger> triggers_;
   std::vector<std::function<void()>> due_;
   Interception* holding_ = nullptr;
+  std::function<void(std::string_view)> observer_;
 };
 
 }  // namespace iskra::detail

@@ -311,7 +311,11 @@ void Simulation::add_invariant(std::string name, Condition holds) {
 }
 
 void Simulation::before_each_step(std::function<void(std::string_view)> observer) {
-  parts_->cluster.loop().before_each_step(std::move(observer));
+  // Shared, since an observer may have state.
+  const auto shared = [observer = std::make_shared<const decltype(observer)>(std::move(observer))](
+                          std::string_view node) { (*observer)(node); };
+  parts_->gate.tell(shared);
+  parts_->cluster.loop().before_each_step(shared);
 }
 
 void Simulation::run_for(Duration span) { parts_->cluster.loop().run_for(span); }

@@ -99,24 +99,33 @@ void SparseShuffle::append(int partition, std::string& out) const {
 
 std::vector<Bytes> list_inputs(std::span<const RddDescription* const> rdds, std::span<const int> partitions,
                                const SparseShuffles& shuffles) {
-  std::vector<Bytes> inputs;
-  if (shuffles.empty()) return inputs;
-  inputs.reserve(partitions.size());
+  if (shuffles.empty()) return {};
+  std::vector<std::pair<const SparseShuffle*, int>> lists;
+  std::vector<std::size_t> sizes;  // By task.
+  std::size_t total = 0;
   InputWalk walk(rdds);
-  std::size_t room = most_input_bytes_of_set;
   for (const int task : partitions) {
-    std::string lists;
+    std::size_t& size = sizes.emplace_back();
     for (const auto& [id, partition] : walk.of(task)) {
       const auto shuffle = shuffles.find(id);
       if (shuffle == shuffles.end()) continue;
-      const std::size_t size = lists.size() + shuffle->second->bytes(partition);
-      if (size > std::min(room, most_input_bytes_of_task)) continue;
-      lists.reserve(size);
-      shuffle->second->append(partition, lists);
+      const std::size_t more = shuffle->second->bytes(partition);
+      if (size + more > most_input_bytes_of_task || total + more > most_input_bytes_of_set) continue;
+      lists.emplace_back(shuffle->second, partition);
+      size += more;
+      total += more;
     }
-    room -= lists.size();
-    inputs.emplace_back(std::move(lists));
   }
+
+  std::string text;
+  text.reserve(total);
+  for (const auto& [shuffle, partition] : lists) shuffle->append(partition, text);
+  const Bytes all(std::move(text));
+  std::vector<Bytes> inputs;
+  inputs.reserve(sizes.size());
+  std::size_t offset = 0;
+  for (const std::size_t size : sizes)
+    inputs.push_back(all.slice(std::exchange(offset, offset + size), size));
   return inputs;
 }
 

@@ -1,5 +1,5 @@
-// bench_scale [tasks|locality|shuffle]...: how the driver's cost for a task grows with the cluster and the
-// job. Each workload runs in the simulator at full size, and with a hundredth of the executors and tasks.
+// bench_scale [tasks|locality|shuffle|dense]...: how the driver's cost for a task grows with the cluster and
+// the job. Each workload runs in the simulator at full size, and with a hundredth of the executors and tasks.
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <iskra/iskra.hpp>
@@ -12,7 +12,6 @@
 
 namespace {
 
-constexpr int all_executors = 1'000;
 constexpr int shrinkage = 100;
 constexpr int small_runs = 5;
 constexpr double most_growth = 2;
@@ -20,6 +19,7 @@ constexpr double most_mebibytes = 1024;
 
 struct Workload {
   std::string_view name;
+  int executors;
   int partitions;
   int stages;
   /// Returns whether the answer is right.
@@ -42,6 +42,7 @@ bool count_placed_rows(iskra::Context& context, int partitions, int executors) {
   return context.make_rdd(OneRow{}, std::move(shape)).count() == partitions;
 }
 
+/// Each map has 50 keys, so most blocks of a large shuffle are empty.
 bool shuffle_rows(iskra::Context& context, int partitions, int /*executors*/) {
   const std::int64_t rows = std::int64_t{partitions} * 100;
   return context.range(0, rows, 1, partitions)
@@ -53,9 +54,22 @@ bool shuffle_rows(iskra::Context& context, int partitions, int /*executors*/) {
              .sum() == rows * (rows - 1) / 2;
 }
 
-constexpr std::array<Workload, 3> workloads{{{"tasks", 1'000'000, 1, count_rows},
-                                             {"locality", 1'000'000, 1, count_placed_rows},
-                                             {"shuffle", 10'000, 2, shuffle_rows}}};
+/// Each map has four keys for each reducer, so hardly a block is empty.
+bool shuffle_densely(iskra::Context& context, int partitions, int /*executors*/) {
+  const std::int64_t keys = std::int64_t{partitions} * 4;
+  return context.range(0, keys * partitions, 1, partitions)
+             .map([keys](std::int64_t row) {
+               return std::pair{row % keys, std::int64_t{1}};
+             })
+             .reduce_by_key(std::plus{}, partitions)
+             .values()
+             .sum() == keys * partitions;
+}
+
+constexpr std::array<Workload, 4> workloads{{{"tasks", 1'000, 1'000'000, 1, count_rows},
+                                             {"locality", 1'000, 1'000'000, 1, count_placed_rows},
+                                             {"shuffle", 1'000, 10'000, 2, shuffle_rows},
+                                             {"dense", 300, 3'000, 2, shuffle_densely}}};
 
 struct Cost {
   double microseconds_a_task;
@@ -63,7 +77,7 @@ struct Cost {
 };
 
 Cost measure(const Workload& workload, int divisor, int runs) {
-  const int executors = all_executors / divisor;
+  const int executors = workload.executors / divisor;
   const int partitions = workload.partitions / divisor;
   iskra::Simulation cluster{{.executors = executors, .step_limit = 5'000'000'000, .trace_limit = 0}};
   bench::DriverMeter meter(cluster);
@@ -104,7 +118,7 @@ int main(int argc, char** argv) {
   for (const std::string_view name : std::span(argv + 1, argv + argc)) {
     chosen.push_back(std::ranges::find(workloads, name, &Workload::name));
     if (chosen.back() != workloads.end()) continue;
-    fmt::print(stderr, "usage: bench_scale [tasks|locality|shuffle]...\n");
+    fmt::print(stderr, "usage: bench_scale [tasks|locality|shuffle|dense]...\n");
     return 2;
   }
   if (chosen.empty()) {

@@ -277,6 +277,7 @@ class Simulation {
   void add_invariant(std::string name, Condition holds);
 
   /// Gives `observer` a node's name before each of its steps, and no name when the step has ended.
+  /// The tracing of a message is likewise set apart from the step in which it falls.
   /// A profile can so charge real time and memory to each node. It must not touch the simulation.
   void before_each_step(std::function<void(std::string_view node)> observer);
 
