@@ -82,12 +82,7 @@ Timer LoopCore::set_timer(ActorCell& owner, Duration delay, bool repeats, Unique
   timer->owner = owner.share();
   timer->function = std::move(function);
   if (repeats) timer->period = delay;
-  bool closed = false;
-  {
-    const std::lock_guard lock(cells_mutex_);
-    closed = closed_;
-  }
-  if (closed) return {};
+  if (closed_) return {};
   arm(timer, delay);
   return Timer(std::move(timer));
 }

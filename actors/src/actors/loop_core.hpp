@@ -2,6 +2,7 @@
 
 #include <iskra/actors/loop.hpp>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -53,7 +54,7 @@ class LoopCore : public Loop, public std::enable_shared_from_this<LoopCore> {
 
   std::mutex cells_mutex_;
   ActorCell* newest_ = nullptr;  ///< The list holds a reference to each cell.
-  bool closed_ = false;
+  std::atomic<bool> closed_{false};
 };
 
 }  // namespace iskra::detail

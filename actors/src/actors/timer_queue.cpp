@@ -72,8 +72,8 @@ void TimerQueue::discard(const LoopCore* loop) {
   }
 }
 
-void TimerQueue::fire_due(Instant now) {
-  while (next_deadline() <= now) {
+void TimerQueue::fire_due(Instant now, std::size_t most) {
+  for (; most > 0 && next_deadline() <= now; --most) {
     std::shared_ptr<TimerState> timer;
     {
       const std::lock_guard lock(mutex_);

@@ -5,6 +5,8 @@
 #include <boost/intrusive/set.hpp>
 
 #include <atomic>
+#include <cstddef>
+#include <limits>
 #include <memory>
 #include <mutex>
 
@@ -47,7 +49,7 @@ class TimerQueue {
   /// `Instant::max()` if there is no timer.
   Instant next_deadline() const noexcept { return next_deadline_.load(); }
 
-  void fire_due(Instant now);
+  void fire_due(Instant now, std::size_t most = std::numeric_limits<std::size_t>::max());
 
  private:
   /// Those with equal deadlines stay in the order in which they came.

@@ -1,13 +1,17 @@
 #include "threaded/thread_pool.hpp"
 
+#include <iskra/actors/node.hpp>
+
 #include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "actors/tasks.hpp"
 #include "threaded/os_thread.hpp"
+#include "threaded/stand_in.hpp"
 
 namespace iskra::detail {
 namespace {
@@ -20,6 +24,7 @@ struct Workplace {
   Task next_task(std::unique_lock<std::mutex>& lock);
 
   std::string name;
+  bool fills_the_cores = false;
   std::mutex mutex;
   std::condition_variable changed;
   std::deque<Task> tasks;
@@ -55,6 +60,8 @@ void Workplace::work() {
     lock.unlock();
     {
       const CoreUse computing(true);
+      std::optional<StandIn> stand_in;
+      if (fills_the_cores) stand_in.emplace();
       report_task_error(name, run_to_end(task));
     }
     lock.lock();
@@ -68,6 +75,7 @@ class ThreadPool final : public TaskPool {
  public:
   ThreadPool(std::string name, int threads) : most_threads_(static_cast<std::size_t>(threads)) {
     place_->name = std::move(name);
+    place_->fills_the_cores = threads >= available_cores();
   }
 
   ~ThreadPool() override { static_cast<void>(close()); }

@@ -7,6 +7,7 @@
 #include <iterator>
 
 #include "actors/thread_state.hpp"
+#include "threaded/stand_in.hpp"
 
 namespace iskra::detail {
 namespace {
@@ -15,6 +16,12 @@ using namespace std::chrono_literals;
 
 /// How many messages a cell handles before the others have a turn.
 constexpr std::size_t turn_length = 64;
+
+/// After this many turns a stand-in goes back to its own work.
+constexpr int turns_of_stand_in = 16;
+
+/// Due timers become messages in batches, so that a flood of them is handled while it is in the cache.
+constexpr std::size_t timers_per_turn = turn_length;
 
 /// A busy loop looks at its sockets this often. Each look is a system call.
 constexpr Duration poll_interval = 50us;
@@ -77,7 +84,29 @@ void ThreadedLoop::schedule(ActorCell& cell) {
   std::unique_lock lock(mutex_);
   if (stop_requested_) return;
   arrived_.push_back(cell.share());
-  announce(std::move(lock));
+  if (!is_resting_.load() || !StandIn::take_on(*this)) announce(std::move(lock));
+}
+
+void ThreadedLoop::run_briefly() {
+  std::unique_lock lock(mutex_);
+  // That one looks at what has arrived before it leaves.
+  if (has_stand_in_) return;
+  std::unique_lock baton(baton_, std::defer_lock);
+  if (!is_resting_.load() || !baton.try_lock()) return announce(std::move(lock));
+  has_stand_in_ = true;
+  has_earlier_deadline_ = false;
+  const Override scope(thread_state.loop, this);
+  take_arrived();
+  for (int turns = 0; turns < turns_of_stand_in && !ready_.empty() && !stop_requested_; ++turns) {
+    lock.unlock();
+    run_next_cell();
+    lock.lock();
+    take_arrived();
+  }
+  has_stand_in_ = false;
+  const bool needs_own_thread = !ready_.empty() || has_earlier_deadline_;
+  baton.unlock();
+  if (needs_own_thread) announce(std::move(lock));
 }
 
 void ThreadedLoop::set_poller(std::shared_ptr<Poller> poller) {
@@ -89,7 +118,8 @@ void ThreadedLoop::set_poller(std::shared_ptr<Poller> poller) {
 }
 
 void ThreadedLoop::on_earlier_deadline() {
-  if (thread_state.loop != this) announce(std::unique_lock(mutex_));
+  if (thread_state.loop != this) return announce(std::unique_lock(mutex_));
+  has_earlier_deadline_ = true;
 }
 
 void ThreadedLoop::shut_down() {
@@ -108,13 +138,14 @@ void ThreadedLoop::announce(std::unique_lock<BriefMutex> lock) {
 
 void ThreadedLoop::run() {
   const Override scope(thread_state.loop, this);
+  const std::lock_guard baton(baton_);
   while (true) {
     if (has_news_.load(std::memory_order_relaxed)) take_news();
     if (!running_) return finish();
     const Instant time = now();
-    if (timers().next_deadline() <= time) timers().fire_due(time);
+    if (timers().next_deadline() <= time) timers().fire_due(time, timers_per_turn);
     if (ready_.empty()) {
-      idle();
+      has_io_ ? idle() : rest();
       next_poll_ = now() + poll_interval;
       continue;
     }
@@ -132,13 +163,20 @@ void ThreadedLoop::run_next_cell() {
   if (cell->run(turn_length)) ready_.push_back(std::move(cell));
 }
 
+void ThreadedLoop::take_arrived() {
+  std::move(arrived_.begin(), arrived_.end(), std::back_inserter(ready_));
+  arrived_.clear();
+}
+
 void ThreadedLoop::take_news() {
   std::shared_ptr<Poller> replaced;
   const std::lock_guard lock(mutex_);
   has_news_.store(false, std::memory_order_relaxed);
-  std::move(arrived_.begin(), arrived_.end(), std::back_inserter(ready_));
-  arrived_.clear();
-  if (next_poller_) replaced = std::exchange(poller_, std::move(next_poller_));
+  take_arrived();
+  if (next_poller_) {
+    replaced = std::exchange(poller_, std::move(next_poller_));
+    has_io_ = dynamic_cast<PlainSleep*>(poller_.get()) == nullptr;
+  }
   running_ = !stop_requested_;
 }
 
@@ -154,26 +192,38 @@ bool ThreadedLoop::poll() {
 void ThreadedLoop::idle() {
   for (Spinner spinner; !poll() && ready_.empty();) {
     if (has_news_.load(std::memory_order_relaxed)) return;
-    if (spinner.pause()) continue;
-    {
-      const std::lock_guard lock(mutex_);
-      if (has_news_.load(std::memory_order_relaxed)) return;
-      sleeping_in_ = poller_;
-    }
-    std::optional<Duration> timeout;
-    if (const Instant deadline = timers().next_deadline(); deadline != Instant::max()) {
-      // Bounded, so that a poller can add it to the time without overflowing.
-      timeout = std::clamp<Duration>(deadline - now(), 0s, 24h);
-    }
-    try {
-      poller_->wait(timeout);
-    } catch (...) {
-      log_error("I/O on loop ", name(), " threw: ", error_text(std::current_exception()));
-    }
-    const std::lock_guard lock(mutex_);
-    sleeping_in_ = nullptr;
-    return;
+    if (!spinner.pause()) return sleep();
   }
+}
+
+void ThreadedLoop::rest() {
+  baton_.unlock();
+  is_resting_.store(true);
+  for (Spinner spinner; !has_news_.load(std::memory_order_relaxed) && spinner.pause();) {
+  }
+  if (!has_news_.load(std::memory_order_relaxed)) sleep();
+  is_resting_.store(false);
+  baton_.lock();
+}
+
+void ThreadedLoop::sleep() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (has_news_.load(std::memory_order_relaxed)) return;
+    sleeping_in_ = poller_;
+  }
+  std::optional<Duration> timeout;
+  if (const Instant deadline = timers().next_deadline(); deadline != Instant::max()) {
+    // Bounded, so that a poller can add it to the time without overflowing.
+    timeout = std::clamp<Duration>(deadline - now(), 0s, 24h);
+  }
+  try {
+    poller_->wait(timeout);
+  } catch (...) {
+    log_error("I/O on loop ", name(), " threw: ", error_text(std::current_exception()));
+  }
+  const std::lock_guard lock(mutex_);
+  sleeping_in_ = nullptr;
 }
 
 void ThreadedLoop::finish() {

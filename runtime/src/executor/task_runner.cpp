@@ -1,5 +1,6 @@
 #include "executor/task_runner.hpp"
 
+#include <iskra/actors/last_message.hpp>
 #include <iskra/base/text.hpp>
 #include <iskra/storage/block_manager.hpp>
 
@@ -56,7 +57,9 @@ void TaskRunner::run(std::shared_ptr<RunningTask> task) {
   StatusUpdate update = task->run(sender);
   const bool should_report = retire(update.task);
   task.reset();
-  if (should_report) report(std::move(update));
+  if (!should_report) return;
+  this_thread::expect_last_message();
+  report(std::move(update));
 }
 
 bool TaskRunner::retire(TaskId task) {
