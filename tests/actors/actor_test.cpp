@@ -182,6 +182,29 @@ TEST_CASE_TEMPLATE("timers fire by deadline, and cancelled ones never", Kind, Th
   CHECK(actor.ask(Numbers{}).get() == std::vector{1, 2});
 }
 
+TEST_CASE_TEMPLATE("timers that are due together outlive an error, but not a stop", Kind, Threaded, Seeded) {
+  struct Forgiving : Collector {
+    void on_error(std::exception_ptr /*error*/) override {}
+    using Actor::stop;
+  };
+  int fired = 0;
+  Kind kind;
+  Node& node = *kind.node;
+  const auto actor = node.control_loop().spawn<Forgiving>("timed");
+  actor.post([&fired](Forgiving& self) {
+    for (int timer = 0; timer < 50; ++timer) {
+      self.after(0ms,
+                 [&fired, &self] {
+                   if (++fired == 3) throw std::runtime_error("as planned");
+                   if (fired == 20) self.stop();
+                 })
+          .detach();
+    }
+  });
+  actor.stopped().get();
+  CHECK(fired == 20);
+}
+
 TEST_CASE_TEMPLATE("a periodic timer runs until it cancels itself", Kind, Threaded, Seeded) {
   Kind kind;
   Node& node = *kind.node;

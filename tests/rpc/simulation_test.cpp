@@ -58,6 +58,7 @@ TEST_CASE("connections that bring more frames than one turn reads do not mix the
   // With one delay for all, the two bursts arrive together.
   bed.network->set_delay({1ms, 1ms});
   std::vector<Future<std::string>> replies;
+  replies.reserve(1000);
   for (int ask = 0; ask < 1000; ++ask) replies.push_back((ask % 2 == 0 ? one : other).ask(Echo{concat(ask)}));
   for (std::size_t ask = 0; ask < replies.size(); ++ask) REQUIRE(replies[ask].get() == concat(ask));
 }

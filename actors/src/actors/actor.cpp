@@ -40,6 +40,11 @@ void ActorCell::guarded(const Handler& handler) noexcept {
   }
 }
 
+bool ActorCell::run_handler(const UniqueFunction<void()>& handler) noexcept {
+  guarded(handler);
+  return !stopping_;
+}
+
 bool ActorCell::handle_messages(std::size_t budget) {
   if (ended_) return false;
   const Override scope(thread_state.cell, this);
@@ -70,6 +75,11 @@ void ActorCell::end(bool call_on_stop) noexcept {
   }
   loop_->forget(*this);
   notify_monitors();
+}
+
+Timer after_with_guard(Actor& owner, Duration delay, UniqueFunction<void()> function, TimerGuard guard) {
+  ActorCell& cell = ActorCell::of(owner);
+  return cell.loop().set_timer(cell, delay, false, std::move(function), guard);
 }
 
 }  // namespace detail

@@ -25,6 +25,8 @@ class ActorCell {
   /// The cell does not run before `LoopCore::adopt`, though it accepts messages.
   static CellRef create(std::shared_ptr<LoopCore> loop, std::string name);
 
+  static ActorCell& of(Actor& actor) noexcept { return *actor.cell_; }
+
   // Any thread.
   virtual void retain() noexcept = 0;
   virtual void release() noexcept = 0;
@@ -41,6 +43,9 @@ class ActorCell {
 
   /// Handles up to `budget` messages. True if the loop must run the cell again without being asked.
   virtual bool run(std::size_t budget) = 0;
+
+  /// Within a message that stands for several: runs one of them. False if the actor is stopping.
+  bool run_handler(const UniqueFunction<void()>& handler) noexcept;
 
   /// Destroys the actor and its waiting messages, and tells the monitors. Idempotent.
   void end(bool call_on_stop) noexcept;

@@ -73,7 +73,8 @@ void LoopCore::end_cells(bool call_on_stop) noexcept {
   }
 }
 
-Timer LoopCore::set_timer(ActorCell& owner, Duration delay, bool repeats, UniqueFunction<void()> function) {
+Timer LoopCore::set_timer(ActorCell& owner, Duration delay, bool repeats, UniqueFunction<void()> function,
+                          TimerGuard guard) {
   if (repeats && delay <= Duration::zero()) {
     throw Error(ErrorKind::invalid_argument, concat("a timer's period must be positive, not ", delay));
   }
@@ -81,6 +82,7 @@ Timer LoopCore::set_timer(ActorCell& owner, Duration delay, bool repeats, Unique
   timer->queue = timers_;
   timer->owner = owner.share();
   timer->function = std::move(function);
+  timer->guard = guard;
   if (repeats) timer->period = delay;
   if (closed_) return {};
   arm(timer, delay);

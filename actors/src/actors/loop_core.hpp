@@ -29,7 +29,8 @@ class LoopCore : public Loop, public std::enable_shared_from_this<LoopCore> {
   void forget(ActorCell& cell) noexcept;
 
   ActorCell& own_cell() const noexcept { return *own_cell_; }
-  Timer set_timer(ActorCell& owner, Duration delay, bool repeats, UniqueFunction<void()> function);
+  Timer set_timer(ActorCell& owner, Duration delay, bool repeats, UniqueFunction<void()> function,
+                  TimerGuard guard = {});
   void arm(std::shared_ptr<TimerState> timer, Duration delay);
 
  protected:

@@ -2,6 +2,8 @@
 
 #include "actors/loop_core.hpp"
 
+#include <boost/container/static_vector.hpp>
+
 #include <utility>
 #include <vector>
 
@@ -11,23 +13,35 @@ namespace iskra {
 namespace detail {
 namespace {
 
+/// Due timers of one owner.
+using DueTimers = boost::container::static_vector<std::shared_ptr<TimerState>, TimerQueue::largest_batch>;
+
+void ring(const std::shared_ptr<TimerState>& timer, Actor& owner) {
+  if (timer->period == Duration::zero()) {
+    if (!timer->pending.exchange(false)) return;
+    // Moved out, so that what it captured does not live as long as the Timer does.
+    UniqueFunction<void()> function = std::move(timer->function);
+    const TimerGuard guard = timer->guard;
+    guard.run != nullptr ? guard.run(owner, std::move(function), guard.tag) : function();
+  } else if (timer->pending.load()) {
+    // Armed only now, so that a slow or paused owner has one alarm waiting and not a backlog.
+    timer->owner->loop().arm(timer, timer->period);
+    timer->function();
+  }
+}
+
 class Alarm final : public Envelope {
  public:
-  explicit Alarm(std::shared_ptr<TimerState> timer) : timer_(std::move(timer)) {}
+  explicit Alarm(DueTimers timers) : timers_(std::move(timers)) {}
 
-  void deliver(Actor& /*receiver*/) override {
-    if (timer_->period == Duration::zero()) {
-      // Moved out, so that what it captured does not live as long as the Timer does.
-      if (timer_->pending.exchange(false)) std::exchange(timer_->function, nullptr)();
-    } else if (timer_->pending.load()) {
-      // Armed only now, so that a slow or paused owner has one alarm waiting and not a backlog.
-      timer_->owner->loop().arm(timer_, timer_->period);
-      timer_->function();
+  void deliver(Actor& receiver) override {
+    for (const std::shared_ptr<TimerState>& timer : timers_) {
+      if (!timer->owner->run_handler([&] { ring(timer, receiver); })) return;
     }
   }
 
  private:
-  std::shared_ptr<TimerState> timer_;
+  DueTimers timers_;
 };
 
 }  // namespace
@@ -72,16 +86,21 @@ void TimerQueue::discard(const LoopCore* loop) {
   }
 }
 
-void TimerQueue::fire_due(Instant now, std::size_t most) {
-  for (; most > 0 && next_deadline() <= now; --most) {
-    std::shared_ptr<TimerState> timer;
-    {
-      const std::lock_guard lock(mutex_);
-      if (timers_.empty() || timers_.begin()->deadline > now) return;
-      timer = take(*timers_.begin());
+void TimerQueue::fire_next(Instant now, std::size_t batch) {
+  DueTimers due;
+  {
+    const std::lock_guard lock(mutex_);
+    while (due.size() < batch && !timers_.empty()) {
+      TimerState& timer = *timers_.begin();
+      if (timer.deadline > now || (!due.empty() && timer.owner != due.front()->owner)) break;
+      timers_.erase(timers_.begin());
+      due.push_back(std::move(timer.queued));
     }
-    timer->owner->enqueue(std::make_unique<Alarm>(timer));
+    publish_deadline();
   }
+  if (due.empty()) return;
+  const CellRef owner = due.front()->owner->share();
+  owner->enqueue(std::make_unique<Alarm>(std::move(due)));
 }
 
 void TimerQueue::publish_deadline() noexcept {

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <iskra/actors/guarded_timer.hpp>
 #include <iskra/actors/loop.hpp>
 
 #include <boost/intrusive/set.hpp>
 
 #include <atomic>
 #include <cstddef>
-#include <limits>
 #include <memory>
 #include <mutex>
 
@@ -30,14 +30,17 @@ struct TimerState
   std::shared_ptr<TimerQueue> queue;
   CellRef owner;
   UniqueFunction<void()> function;
-  Duration period{};  ///< Zero for a one-off timer.
+  [[no_unique_address]] TimerGuard guard;
   std::atomic<bool> pending{true};
+  Duration period{};  ///< Zero for a one-off timer.
 };
 
 /// Timers by deadline. A due timer becomes a message to its owner, so that it runs as a handler.
 /// Any thread may call it.
 class TimerQueue {
  public:
+  static constexpr std::size_t largest_batch = 16;
+
   /// True if this is now the earliest deadline.
   bool add(std::shared_ptr<TimerState> timer, Instant deadline);
   void remove(TimerState& timer);
@@ -49,7 +52,9 @@ class TimerQueue {
   /// `Instant::max()` if there is no timer.
   Instant next_deadline() const noexcept { return next_deadline_.load(); }
 
-  void fire_due(Instant now, std::size_t most = std::numeric_limits<std::size_t>::max());
+  /// Fires the earliest timer if it is due. Up to `batch` that follow each other and have one owner go as one
+  /// message.
+  void fire_next(Instant now, std::size_t batch);
 
  private:
   /// Those with equal deadlines stay in the order in which they came.

@@ -71,8 +71,10 @@ Instant World::next_deadline() const noexcept {
 
 std::optional<Runnable> World::choose(Instant deadline) {
   while (true) {
-    own_timers_->fire_due(now_);
-    node_timers_->fire_due(now_);
+    for (TimerQueue* timers : {own_timers_.get(), node_timers_.get()}) {
+      // Singly, so that each is a step.
+      while (timers->next_deadline() <= now_) timers->fire_next(now_, 1);
+    }
     while (!ready_.empty()) {
       std::swap(ready_[random_.below(ready_.size())], ready_.back());
       Runnable chosen = std::move(ready_.back());

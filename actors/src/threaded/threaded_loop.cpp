@@ -20,9 +20,6 @@ constexpr std::size_t turn_length = 64;
 /// After this many turns a stand-in goes back to its own work.
 constexpr int turns_of_stand_in = 16;
 
-/// Due timers become messages in batches, so that a flood of them is handled while it is in the cache.
-constexpr std::size_t timers_per_turn = turn_length;
-
 /// A busy loop looks at its sockets this often. Each look is a system call.
 constexpr Duration poll_interval = 50us;
 
@@ -143,7 +140,7 @@ void ThreadedLoop::run() {
     if (has_news_.load(std::memory_order_relaxed)) take_news();
     if (!running_) return finish();
     const Instant time = now();
-    if (timers().next_deadline() <= time) timers().fire_due(time, timers_per_turn);
+    while (timers().next_deadline() <= time) timers().fire_next(time, TimerQueue::largest_batch);
     if (ready_.empty()) {
       has_io_ ? idle() : rest();
       next_poll_ = now() + poll_interval;

@@ -1,3 +1,4 @@
+#include <iskra/actors/guarded_timer.hpp>
 #include <iskra/base/log.hpp>
 
 #include "env/environment.hpp"
@@ -143,7 +144,12 @@ Timer Inbox::after(Duration delay, UniqueFunction<void()> function) {
 UniqueFunction<void(UniqueFunction<void()>)> Inbox::poster() { return Poster{mailbox_, 0}; }
 
 Timer Inbox::set_timer(Duration delay, bool repeats, Call call) {
-  if (!repeats) return Actor::after(delay, [this, call = std::move(call)] { run(call); });
+  if (!repeats) {
+    const auto guard = [](Actor& inbox, UniqueFunction<void()> function, std::uint32_t generation) {
+      static_cast<Inbox&>(inbox).run({std::move(function), generation});
+    };
+    return after_with_guard(*this, delay, std::move(call.function), {guard, call.generation});
+  }
   if (!owner_) return every(delay, [this, call = std::move(call)] { run(call); });
   if (!rare().timers) rare_->timer_host = loop().spawn<TimerHost>(mailbox_->name(), rare_->timers);
   // The host may outlive this Inbox by a moment, and then the generation is over.
