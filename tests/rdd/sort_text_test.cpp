@@ -93,6 +93,10 @@ void check_order_of(const Make& make) {
 
 TEST_CASE("keys are sorted and cut into ranges as iskra::Less orders them") {
   check_order_of(awkward_text);
+  check_order_of([](Random& random) { return std::string(random.below(3000), 'a'); });
+  check_order_of([](Random& random) {
+    return std::string(one_of<std::size_t>(random, {2303, 2304, 2305, 2600}), 'a') + awkward_text(random);
+  });
   check_order_of([](Random& random) { return static_cast<std::int8_t>(random()); });
   check_order_of([](Random& random) {
     return std::tuple{static_cast<std::int64_t>(awkward_bits(random)), awkward_bits(random)};

@@ -26,6 +26,18 @@ void for_each_tie(std::span<SortEntry> entries, const Visit& visit) {
   }
 }
 
+/// The first place from `depth` on at which the texts differ, or one ends. It looks ahead in growing steps,
+/// since all but the last text may share far more, and would be compared again at every depth.
+std::size_t skip_shared(std::span<const SortEntry> tie, std::size_t depth, const SortTexts& texts) {
+  for (std::size_t step = 256;; step *= 8) {
+    std::string_view shared = texts[tie.front().record].substr(depth, step);
+    for (std::size_t i = 1; i < tie.size() && !shared.empty(); ++i)
+      shared = shared_start(shared, texts[tie[i].record].substr(depth));
+    depth += shared.size();
+    if (shared.size() < step) return depth;
+  }
+}
+
 }  // namespace
 
 // Spreads the entries over about as many buckets as there are entries, by the leading bits in which they
@@ -79,10 +91,7 @@ void sort_by_text(std::span<SortEntry> entries, std::span<SortEntry> scratch, Or
   while (!ties.empty()) {
     auto [tie, depth] = ties.back();
     ties.pop_back();
-    std::string_view shared = texts[tie.front().record].substr(depth);
-    for (std::size_t i = 1; i < tie.size() && !shared.empty(); ++i)
-      shared = shared_start(shared, texts[tie[i].record].substr(depth));
-    depth += shared.size();
+    depth = skip_shared(tie, depth, texts);
     for (SortEntry& entry : tie)
       entry.prefix = in_order(text_prefix(texts[entry.record].substr(depth)), order);
     sort_by_prefix(tie, scratch.first(tie.size()));
