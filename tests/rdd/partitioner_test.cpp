@@ -132,6 +132,17 @@ TEST_CASE("a range partitioner is no larger than its keys allow, and equals one 
   CHECK(few.join(pairs(app.context, 1000, 10, 2).sort_by_key()).count() == 1000);
 }
 
+TEST_CASE("a range partitioner holds no more long keys than its sample may") {
+  // Half of it, for the sample, holds 8 keys.
+  Context context(master("local[2]").set("spark.driver.maxResultSize", "64k"));
+  const auto rdd = context.range(0, 3000, 1, 2).map([](Number i) {
+    return std::pair{std::to_string(9999 - i) + std::string(4000, 'x'), i};
+  });
+  const RangePartitioner partitioner(2, rdd);
+  CHECK(partitioner.partitions() * partitioner.ranges_per_partition() <= 8);
+  CHECK(rdd.sort_by_key(Order::descending, 2).values().collect() == from_to(0, 3000));
+}
+
 TEST_CASE("DAG-27 every RDD knows whether it repeats exactly") {
   Context context(master("local[2]"));
   const auto source = pairs(context, 10, 3, 2);

@@ -33,13 +33,15 @@ RangePlan plan_ranges(const std::vector<SampleWeight>& sample, int partitions, i
   last_positions.push_back(sample.size() - 1);
 
   // Ranges of a few dozen records gain nothing. Those that outgrow the cache lose much, so large inputs get
-  // more of them, as far as the sample can tell them apart.
+  // more of them, as far as the sample can tell them apart. Each takes a copy of a key to every map task,
+  // and only the sample's size is bounded in bytes.
   double records = 0;
   for (const SampleWeight& weight : sample) records += weight.records;
   records /= static_cast<double>(last_positions.size());
   const double ranges = std::clamp(records / 100'000, 1.0 * ranges_per_partition, 4.0 * ranges_per_partition);
-  RangePlan plan{static_cast<int>(last_positions.size()),
-                 static_cast<int>(std::clamp(records / 64, 1.0, ranges))};
+  const std::size_t sampled = sample.size() / last_positions.size();
+  const double most = std::min(records / 64, static_cast<double>(sampled));
+  RangePlan plan{static_cast<int>(last_positions.size()), static_cast<int>(std::clamp(most, 1.0, ranges))};
   std::size_t begin = 0;
   for (const std::size_t last : last_positions) {
     std::vector<std::size_t> bounds = cut_evenly(sample, begin, last + 1, plan.ranges_per_partition);
