@@ -40,6 +40,25 @@ struct Passthrough {
   int dependency = 0;
 };
 
+struct alignas(64) CacheLine {
+  std::array<double, 8> lanes;
+};
+
+struct Misalignments {
+  Generator<Number> compute(const Partition& partition) const {
+    for (const CacheLine& line : partition.parent<CacheLine>(0))
+      co_yield static_cast<Number>(reinterpret_cast<std::uintptr_t>(&line) % alignof(CacheLine));
+  }
+};
+
+TEST_CASE("a coroutine gets its parent's records as aligned as their type asks") {
+  Context context(master("local[2]"));
+  const auto lines = context.range(0, 1000, 1, 16).map([](Number) { return CacheLine{}; }).cache();
+  const auto offsets = context.make_rdd(
+      Misalignments{}, {.name = "offsets", .partitions = 16, .dependencies = {OneToOneDependency(lines)}});
+  CHECK(offsets.max() == 0);
+}
+
 TEST_CASE("a user's RDD is a source like any other") {
   Context context(master("local[2]"));
   const auto rdd = context.make_rdd(Multiples{{1, 10}}, {.name = "multiples", .partitions = 3});

@@ -49,10 +49,12 @@ class Stream : public AnyStream {
 template <class T>
 using StreamPtr = std::unique_ptr<Stream<T>>;
 
-/// Records that cost nothing to copy one at a time, since the copy stays in registers.
+/// Records that cost nothing to copy one at a time, since the copy stays in registers. It may also lie in a
+/// coroutine's frame, which is aligned only as malloc aligns it.
 template <class T>
 inline constexpr bool is_read_in_place = is_flat<T>&& std::is_trivially_copy_constructible_v<T> &&
-                                         sizeof(T) <= batch_bytes / batch_records;
+                                         sizeof(T) <= batch_bytes / batch_records &&
+                                         alignof(T) <= alignof(std::max_align_t);
 
 /// Const for those, and else T itself, which may be moved from.
 template <class T>
