@@ -73,6 +73,21 @@ TEST_CASE("functions that change their records leave a persisted RDD as it was")
   CHECK(numbers.collect() == from_to(0, 5000));
 }
 
+struct Visited {
+  Number number;
+  mutable Number visits;
+};
+
+TEST_CASE("a function that changes a mutable field leaves a persisted RDD as it was") {
+  using Record = std::pair<Number, std::array<Visited, 1>>;
+  static_assert(is_flat<Record> && detail::is_frozen<const std::pair<Number, std::array<Pair, 2>>>());
+  Context context(master("local[2]"));
+  const auto records = context.range(0, 5000, 1, 2).map([](Number) { return Record{}; }).cache();
+  const auto first_visits =
+      records.filter([](const Record& record) { return record.second[0].visits++ == 0; });
+  for (int job = 0; job < 3; ++job) CHECK(first_visits.count() == 5000);
+}
+
 TEST_CASE("a storage level changes only through unpersist") {
   Context context(master("local[2]"));
   const auto rdd = context.range(4).cache().cache();

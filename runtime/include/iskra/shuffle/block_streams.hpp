@@ -11,6 +11,8 @@
 #include <cstring>
 #include <memory>
 #include <span>
+#include <tuple>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -81,6 +83,23 @@ class SegmentCursor {
   PieceReader segments_;
 };
 
+/// Whether a function that gets a `T&` can change nothing: T is const and flat, and no field is mutable.
+template <class T>
+constexpr bool is_frozen() {
+  using Plain = std::remove_const_t<T>;
+  if constexpr (!std::is_const_v<T> || !is_flat<T>) {
+    return false;
+  } else if constexpr (shape<Plain> == Shape::array) {
+    return is_frozen<const typename T::value_type>();
+  } else if constexpr (shape<Plain> == Shape::fields) {
+    return []<class... Fields>(std::type_identity<std::tuple<Fields&...>>) {
+      return (is_frozen<Fields>() && ...);
+    }(std::type_identity<decltype(fields_of(std::declval<T&>()))>{});
+  } else {
+    return true;
+  }
+}
+
 template <class T>
 class DecodedStream final : public Stream<T> {
  public:
@@ -102,7 +121,7 @@ class DecodedStream final : public Stream<T> {
   }
 
   std::span<const T> read() override {
-    if constexpr (is_flat<T>) {
+    if constexpr (is_frozen<const T>()) {
       // Short segments are better gathered into one batch.
       constexpr std::size_t shortest = Batch<T>::max_records / 8;
       if (cursor_.find_records() && cursor_.left >= std::min<std::uint64_t>(shortest, cursor_.unread) &&
