@@ -65,7 +65,7 @@ char* BlockBuilder::append_to_segment(int piece, std::size_t bytes, std::uint32_
 }
 
 void BlockBuilder::leave_log() {
-  // So that each piece's first segment holds what it has so far.
+  // So that each piece's first segment is sized by what it has so far.
   log_->replay([this](int piece, std::string_view bytes, std::uint32_t /*records*/) {
     cursors_[static_cast<std::size_t>(piece)].earlier_bytes += static_cast<std::uint32_t>(bytes.size());
   });
