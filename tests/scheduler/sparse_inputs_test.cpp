@@ -11,8 +11,8 @@ Ints listed_maps(const Task& task) {
   const auto list = decode<InputList>(reader);
   CHECK(list.partition == task.partition);
   Ints maps;
-  for (int block = 0; block < list.blocks; ++block) maps.push_back(decode<InputBlock>(reader).map);
-  CHECK(reader.empty());
+  CHECK(list.bytes == reader.remaining());
+  while (!reader.empty()) maps.push_back(decode<InputBlock>(reader).map);
   return maps;
 }
 

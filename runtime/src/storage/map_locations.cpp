@@ -35,9 +35,10 @@ Answer arrange(const Bytes& reply) {
 Answer find_listed(ShuffleId shuffle, int partition, const BlockTask& task) {
   for (Reader reader(task.inputs); !reader.empty();) {
     const auto list = decode<InputList>(reader);
-    std::vector<InputBlock> blocks;
-    for (int block = 0; block < list.blocks; ++block) blocks.push_back(decode<InputBlock>(reader));
+    Reader listed(std::string_view(reader.take(list.bytes), list.bytes));
     if (list.shuffle != shuffle || list.partition != partition) continue;
+    std::vector<InputBlock> blocks;
+    while (!listed.empty()) blocks.push_back(decode<InputBlock>(listed));
 
     ShuffleLocations locations{.epoch = task.epoch,
                                .registered = true,

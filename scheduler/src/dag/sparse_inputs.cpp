@@ -92,8 +92,8 @@ SparseShuffle::SparseShuffle(ShuffleId id, int reduce_partitions, std::span<cons
 void SparseShuffle::append(int partition, std::string& out) const {
   const auto row = static_cast<std::size_t>(partition);
   const std::span maps(maps_.data() + starts_[row], starts_[row + 1] - starts_[row]);
-  append_encoded(out,
-                 InputList{id_, partition, static_cast<int>(blocks_.size()), static_cast<int>(maps.size())});
+  append_encoded(out, InputList{id_, partition, static_cast<int>(blocks_.size()),
+                                static_cast<std::uint32_t>(bytes_[row] - fixed_size<InputList>)});
   for (const std::uint32_t map : maps) out.append(encoded_.data() + blocks_[map].offset, blocks_[map].size);
 }
 

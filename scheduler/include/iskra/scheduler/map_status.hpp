@@ -59,7 +59,7 @@ struct InputList {
   ShuffleId shuffle = 0;
   int partition = 0;
   int map_count = 0;
-  int blocks = 0;
+  std::uint32_t bytes = 0;  ///< Of the InputBlocks.
 };
 
 struct InputBlock {
