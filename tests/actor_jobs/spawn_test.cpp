@@ -1,5 +1,6 @@
 #include "actors.hpp"
 
+#include <iskra/scheduler/listener.hpp>
 #include <iskra/scheduler/messages.hpp>
 
 #include <map>
@@ -215,15 +216,17 @@ TEST_CASE("an actor on the driver awaits jobs and serves others meanwhile, but m
 
 struct StartWaiting {};
 struct Release {};
+struct TakeOne {};
 
 struct Hoarder : Analyst {
   using Analyst::Analyst;
   using Analyst::receive_and_reply;
-  using Messages = iskra::Messages<CountEvens, StartWaiting, Release>;
+  using Messages = iskra::Messages<CountEvens, StartWaiting, Release, TakeOne>;
 
   void receive_and_reply(StartWaiting) {
     waiting.push_back(in_background([open = opened] { open.wait("the release"); }));
   }
+  void receive_and_reply(TakeOne) const { numbers.take_async(1); }
   Future<void> receive_and_reply(Release) {
     opening.set_value();
     return when_all(std::move(waiting));
@@ -234,14 +237,29 @@ struct Hoarder : Analyst {
   std::vector<Future<void>> waiting;
 };
 
-TEST_CASE("work beyond the driver's 1,024 background threads is refused at once, until some have ended") {
+struct JobEndings : Listener {
+  void on_event(const ListenerEvent& event) override {
+    if (const auto* end = std::get_if<event::JobEnd>(&event.what))
+      texts.push_back(end->failure.value_or("done"));
+  }
+
+  std::vector<std::string> texts;
+};
+
+TEST_CASE("work beyond the driver's 1,024 background threads is refused at once, and its job cancelled") {
   Simulation cluster;
-  const auto hoarder = cluster.run([](Context& context) {
+  const auto endings = std::make_shared<JobEndings>();
+  const auto hoarder = cluster.run([&endings](Context& context) {
+    context.add_listener(endings);
     return context.actors().spawn_on_driver<Hoarder>({.name = "hoarder"}, context.range(0, 10, 1, 4)).get();
   });
   for (int started = 0; started < 1024; ++started) hoarder.ask(StartWaiting{}).get();
   CHECK(kind_of(hoarder.ask(StartWaiting{})) == ErrorKind::limit);
   CHECK_SAYS(failure_of(hoarder.ask(CountEvens{})), "at most 1024");
+  CHECK(kind_of(hoarder.ask(TakeOne{})) == ErrorKind::limit);
+  cluster.run_for(1s);
+  CHECK(endings->texts.size() == 2);
+  for (const std::string& text : endings->texts) CHECK_SAYS(text, "at most 1024");
   hoarder.ask(Release{}).get();
   CHECK(hoarder.ask(CountEvens{}).get() == 5);
   cluster.stop();

@@ -115,7 +115,12 @@ class BackgroundTake final : public PendingResults {
     const auto promise = std::make_shared<Promise<std::vector<Bytes>>>();
     rounds_ = rounds;
     results_ = promise->future();
-    rdd->driver()->start_thread([promise, rounds] { promise->set_from([&] { return rounds->finish(); }); });
+    try {
+      rdd->driver()->start_thread([promise, rounds] { promise->set_from([&] { return rounds->finish(); }); });
+    } catch (const Error& error) {
+      rounds->cancel(error.what());
+      throw;
+    }
   }
 
   int id() const override { return -1; }
