@@ -141,6 +141,21 @@ TEST_CASE_FIXTURE(Reading, "compressed files are read whole, or fail") {
   }
 }
 
+TEST_CASE_FIXTURE(Reading,
+                  "what is not gzip is refused as that, however short, and after a member by its place") {
+  const auto member = through({"gzip", "-n"}, "one\n");
+  const auto check_refused = [&](const std::string& bytes, const std::string& cause) {
+    check_fails(ErrorKind::corrupt, {cause}, [&] { lines(root.write("a.gz", bytes)); });
+  };
+  for (const auto& other : {"\n"s, "hi\n"s, "\x1f\x9d"s, "a line of plain text\n"s, std::string(512, '\0')}) {
+    check_refused(other, "a.gz: it is not gzip data");
+    check_refused(member + other, concat("a.gz from byte ", member.size(), " on: it is not gzip data"));
+  }
+  check_refused(member.substr(0, 5), "a.gz: it is truncated");
+  for (const char reserved : {'\x20', '\x40', '\x80'})
+    check_refused(std::string(member).replace(3, 1, 1, reserved), "unknown header flags");
+}
+
 TEST_CASE_FIXTURE(Reading, "a gzip member with every optional field reads wherever a buffer ends in it") {
   const auto pack = [](const std::string& text) { return through({"gzip", "-n"}, text); };
   const auto plain = pack("last\n");

@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::size_t buffer_bytes = 64 << 10;
 constexpr int gzip_window = MAX_WBITS + 16;  // zlib's way to ask for the gzip wrapper.
+constexpr std::string_view gzip_magic = "\x1f\x8b";
 
 enum class Direction { compress, decompress };
 
@@ -88,11 +89,15 @@ class GzipReader final : public Coder {
       has_header_ = verdict == ISAL_DECOMP_OK;
       return verdict;
     });
-    if (code >= 0) return {state_.block_state == ISAL_BLOCK_FINISH};
-    return {false, cause_of(code)};
+    if (code < 0) return {false, cause_of(code)};
+    if (has_header_ && (header_.flags & reserved_flags) != 0) return {false, "unknown header flags set"};
+    return {state_.block_state == ISAL_BLOCK_FINISH};
   }
 
  private:
+  /// Each may stand for a field that would be misread as data. ISA-L ignores them.
+  static constexpr unsigned reserved_flags = 0xe0;
+
   const char* cause_of(int code) const {
     if (code == ISAL_UNSUPPORTED_METHOD) return "unknown compression method";
     if (!has_header_) return "incorrect header check";
@@ -177,10 +182,14 @@ class DecompressedSource final : public ByteSource {
   std::size_t read(std::span<char> into) override {
     auto out = into;
     while (out.size() == into.size()) {
-      if (in_.empty()) in_ = {buffer_.data(), stored_->read(buffer_)};
+      if (in_.empty()) {
+        in_ = {buffer_.data(), stored_->read(buffer_)};
+        bytes_read_ += in_.size();
+      }
       const bool is_drained = in_.empty();
       if (is_drained && !member_) return 0;
-      if (!member_) member_ = make_coder(compression_, Direction::decompress);
+      if (!member_) start_member();
+      check_magic();
       const auto step = member_->step(in_, out, false);
       if (step.error != nullptr) fail(step.error);
       if (step.ends_member) {
@@ -193,8 +202,22 @@ class DecompressedSource final : public ByteSource {
   }
 
  private:
+  void start_member() {
+    member_ = make_coder(compression_, Direction::decompress);
+    member_start_ = bytes_read_ - in_.size();
+    if (compression_ == Compression::gzip) magic_to_come_ = gzip_magic;
+  }
+
+  /// ISA-L looks at these bytes only once it has ten, so a shorter text would pass for a truncated member.
+  void check_magic() {
+    const auto start = in_.substr(0, magic_to_come_.size());
+    if (!magic_to_come_.starts_with(start)) fail("it is not gzip data");
+    magic_to_come_.remove_prefix(start.size());
+  }
+
   [[noreturn]] void fail(std::string_view why) const {
-    throw Error(ErrorKind::corrupt, fmt::format("cannot decompress {}: {}", path_, why));
+    const auto place = member_start_ == 0 ? "" : fmt::format(" from byte {} on", member_start_);
+    throw Error(ErrorKind::corrupt, fmt::format("cannot decompress {}{}: {}", path_, place, why));
   }
 
   std::unique_ptr<ByteSource> stored_;
@@ -202,6 +225,9 @@ class DecompressedSource final : public ByteSource {
   std::string path_;
   std::string buffer_;
   std::string_view in_;
+  std::uint64_t bytes_read_ = 0;
+  std::uint64_t member_start_ = 0;
+  std::string_view magic_to_come_;
   std::unique_ptr<Coder> member_;  ///< Null between members.
 };
 
