@@ -55,28 +55,41 @@ int run(Stream& stream, std::string_view& in, std::span<char>& out, Call call) {
   return code;
 }
 
-/// zlib writes gzip, since ISA-L's best level makes larger files than zlib's usual one.
-class GzipWriter final : public Coder {
+// On AArch64, ISA-L before 2.32 may end a member at any block that ends with the output buffer, and so
+// refuses sound files.
+#ifdef __aarch64__
+constexpr bool isal_reads_gzip = false;
+#else
+constexpr bool isal_reads_gzip = true;
+#endif
+
+/// zlib always writes gzip, since ISA-L's best level makes larger files than zlib's usual one.
+class ZlibCoder final : public Coder {
  public:
-  GzipWriter() {
-    if (deflateInit2(&stream_, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK)
-      throw std::bad_alloc();
+  explicit ZlibCoder(Direction direction) : compresses_(direction == Direction::compress) {
+    const int code = compresses_ ? deflateInit2(&stream_, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window, 8,
+                                                Z_DEFAULT_STRATEGY)
+                                 : inflateInit2(&stream_, gzip_window);
+    if (code != Z_OK) throw std::bad_alloc();
   }
-  ~GzipWriter() override { deflateEnd(&stream_); }
+  ~ZlibCoder() override { compresses_ ? deflateEnd(&stream_) : inflateEnd(&stream_); }
 
   Step step(std::string_view& in, std::span<char>& out, bool finish) override {
-    const int code = run(stream_, in, out, [&] { return deflate(&stream_, finish ? Z_FINISH : Z_NO_FLUSH); });
+    const int code = run(stream_, in, out, [&] {
+      return compresses_ ? deflate(&stream_, finish ? Z_FINISH : Z_NO_FLUSH) : inflate(&stream_, Z_NO_FLUSH);
+    });
     if (code == Z_OK || code == Z_BUF_ERROR || code == Z_STREAM_END) return {code == Z_STREAM_END};
     return {false, stream_.msg != nullptr ? stream_.msg : zError(code)};
   }
 
  private:
+  bool compresses_;
   z_stream stream_{};
 };
 
-class GzipReader final : public Coder {
+class IsalReader final : public Coder {
  public:
-  GzipReader() {
+  IsalReader() {
     isal_inflate_init(&state_);
     state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
   }
@@ -164,9 +177,9 @@ class ZstdCoder final : public Coder {
 };
 
 std::unique_ptr<Coder> make_coder(Compression compression, Direction direction) {
-  if (compression == Compression::gzip && direction == Direction::compress)
-    return std::make_unique<GzipWriter>();
-  if (compression == Compression::gzip) return std::make_unique<GzipReader>();
+  if (compression == Compression::gzip && direction == Direction::decompress && isal_reads_gzip)
+    return std::make_unique<IsalReader>();
+  if (compression == Compression::gzip) return std::make_unique<ZlibCoder>(direction);
   if (compression == Compression::bzip2) return std::make_unique<Bzip2Coder>(direction);
   return std::make_unique<ZstdCoder>(direction);
 }
