@@ -88,10 +88,12 @@ class ScriptedCluster {
   detail::JobHandle submit(const std::vector<std::string>& hosts) {
     detail::JobRequest request{
         .lineage = {{.id = driver_->new_rdd_id(), .partitions = static_cast<int>(hosts.size())}}};
+    std::vector<std::vector<TaskLocation>> preferred;
     for (const std::string& host : hosts) {
       request.partitions.push_back(static_cast<int>(request.partitions.size()));
-      request.lineage.back().preferred_locations.push_back({{host, ""}});
+      preferred.push_back({{host, ""}});
     }
+    request.lineage.back().preferred_locations = PreferredLocations::of(preferred);
     detail::JobHandle job = driver_->submit(std::move(request));
     advance(0s);
     return job;

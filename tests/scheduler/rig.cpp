@@ -266,11 +266,12 @@ RddId Rig::indeterminate(RddId id) {
 }
 
 RddId Rig::pinned(RddId id, const std::vector<std::string>& places) {
-  rdd(id).preferred_locations.clear();
+  std::vector<std::vector<TaskLocation>> lists;
   for (const std::string& place : places) {
-    auto& preferred = rdd(id).preferred_locations.emplace_back();
+    auto& preferred = lists.emplace_back();
     if (!place.empty()) preferred.push_back({host_of(place), place == host_of(place) ? "" : place});
   }
+  rdd(id).preferred_locations = PreferredLocations::of(lists);
   return id;
 }
 

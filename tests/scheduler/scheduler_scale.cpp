@@ -80,9 +80,11 @@ Lineage make_lineage(Shape shape, int tasks, int executors) {
   if (has_shuffle(shape)) {
     lineage.push_back({.id = 1, .partitions = tasks, .dependencies = {{0, ShuffleEdge{0, tasks, {}}}}});
   }
+  std::vector<std::vector<TaskLocation>> preferred;
   for (int task = 0; shape == Shape::with_locality && task < tasks; ++task) {
-    lineage[0].preferred_locations.push_back({{concat("host", task % executors), {}}});
+    preferred.push_back({{concat("host", task % executors), {}}});
   }
+  lineage[0].preferred_locations = PreferredLocations::of(preferred);
   return lineage;
 }
 

@@ -209,6 +209,15 @@ TEST_CASE("DAG-07 a reducer prefers the hosts with a fifth of its input") {
   rig.finish();
 }
 
+TEST_CASE("equal lists of preferred locations are kept once") {
+  const std::vector<std::vector<TaskLocation>> lists{
+      {{"a", ""}}, {}, {{"a", "1"}}, {{"a1", ""}}, {{"a", ""}}, {{"a", ""}, {"b", ""}}, {}};
+  const PreferredLocations preferred = PreferredLocations::of(lists);
+  CHECK(preferred.lists.size() == 5);
+  REQUIRE(preferred.size() == lists.size());
+  for (std::size_t index = 0; index < lists.size(); ++index) CHECK(preferred[index] == lists[index]);
+}
+
 TEST_CASE("map statuses keep sizes within a tenth, and none for large shuffles") {
   const std::vector<std::uint64_t> sizes{0, 1, 1000, 123'456'789};
   const MapStatus status = MapStatus::from_sizes(sizes);

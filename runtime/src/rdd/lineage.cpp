@@ -64,7 +64,7 @@ RddNode::Described RddNode::describe() {
     RddDescription rdd{.id = node->id(),
                        .name = shape.name,
                        .partitions = shape.partitions,
-                       .preferred_locations = shape.preferred_locations,
+                       .preferred_locations = PreferredLocations::of(shape.preferred_locations),
                        .determinism = rate(shape, lineage),
                        .storage = described->storage,
                        .computation = described->encoded_recipe};

@@ -157,16 +157,16 @@ class Placement {
 
 }  // namespace
 
-std::vector<std::vector<TaskLocation>> place_tasks(std::span<const RddDescription* const> rdds,
-                                                   std::span<const int> partitions,
-                                                   const CacheLocations& caches,
-                                                   const MapOutputTracker* outputs) {
+PreferredLocations place_tasks(std::span<const RddDescription* const> rdds, std::span<const int> partitions,
+                               const CacheLocations& caches, const MapOutputTracker* outputs) {
   Placement placement(rdds, caches, outputs);
-  std::vector<std::vector<TaskLocation>> locations;
-  if (!placement.has_preferences()) return locations;
-  locations.reserve(partitions.size());
-  for (const int partition : partitions) locations.push_back(placement.of(partition));
-  return locations;
+  if (!placement.has_preferences()) return {};
+  std::vector<TaskLocation> found;
+  return PreferredLocations::of(
+      partitions.size(), [&](std::size_t index) -> const auto& {
+        found = placement.of(partitions[index]);
+        return found;
+      });
 }
 
 }  // namespace iskra::scheduling

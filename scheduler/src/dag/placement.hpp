@@ -12,9 +12,7 @@ namespace iskra::scheduling {
 
 /// Where each of `partitions` of the last of a stage's `rdds` would best be computed; empty if it is all the
 /// same. Map output sizes count only if `outputs` is given.
-std::vector<std::vector<TaskLocation>> place_tasks(std::span<const RddDescription* const> rdds,
-                                                   std::span<const int> partitions,
-                                                   const CacheLocations& caches,
-                                                   const MapOutputTracker* outputs);
+PreferredLocations place_tasks(std::span<const RddDescription* const> rdds, std::span<const int> partitions,
+                               const CacheLocations& caches, const MapOutputTracker* outputs);
 
 }  // namespace iskra::scheduling

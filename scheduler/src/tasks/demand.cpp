@@ -17,13 +17,15 @@ constexpr Duration idle_review_interval = std::chrono::seconds(1);
 
 void TaskScheduler::count_preferences(const TaskSetManager& set, int change) {
   if (!reports_demand_ || !set.has_preferences()) return;
-  boost::unordered_flat_map<std::string, int> changes;
-  for (const std::vector<TaskLocation>& locations : set.preferred_locations()) {
-    if (!locations.empty()) demand_.tasks_with_hosts += change;
-    for (const TaskLocation& location : locations) changes[location.host] += change;
-  }
-  for (const auto& [host, tasks] : changes) {
-    if ((demand_.tasks_by_host[host] += tasks) == 0) demand_.tasks_by_host.erase(host);
+  const PreferredLocations& preferred = set.preferred_locations();
+  std::vector<int> changes(preferred.lists.size());
+  for (const std::uint32_t list : preferred.choices) changes[list] += change;
+  for (std::size_t list = 0; list < changes.size(); ++list) {
+    if (!preferred.lists[list].empty()) demand_.tasks_with_hosts += changes[list];
+    for (const TaskLocation& location : preferred.lists[list]) {
+      if ((demand_.tasks_by_host[location.host] += changes[list]) == 0)
+        demand_.tasks_by_host.erase(location.host);
+    }
   }
   effects().demand_changed = true;
 }

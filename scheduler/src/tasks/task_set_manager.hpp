@@ -68,9 +68,7 @@ class TaskSetManager {
   bool has_pending_tasks() const { return !is_zombie_ && pending_.size() > 0; }
   bool wants_offers() const { return waiting_tasks() > 0; }
   std::size_t waiting_tasks() const { return is_zombie_ ? 0 : pending_.size() + copies_due_.size(); }
-  const std::vector<std::vector<TaskLocation>>& preferred_locations() const {
-    return set_.preferred_locations;
-  }
+  const PreferredLocations& preferred_locations() const { return set_.preferred_locations; }
   std::optional<ShuffleId> shuffle() const { return set_.shuffle; }
   bool has_preferences() const { return !set_.preferred_locations.empty(); }
   bool has_succeeded() const { return done_ == tasks_.size(); }

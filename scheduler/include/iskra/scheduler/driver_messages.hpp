@@ -66,10 +66,10 @@ struct TaskSet {
   TaskSetId id = 0;
   TaskSetDescription description;
   Epoch epoch = 0;
-  std::optional<ShuffleId> shuffle;                            ///< The one that a map stage writes.
-  std::vector<int> partitions;                                 ///< By task index, rising.
-  std::vector<std::vector<TaskLocation>> preferred_locations;  ///< By task index, or empty.
-  std::vector<Bytes> inputs{};  ///< TaskDescription::inputs by task index, or empty.
+  std::optional<ShuffleId> shuffle;        ///< The one that a map stage writes.
+  std::vector<int> partitions;             ///< By task index, rising.
+  PreferredLocations preferred_locations;  ///< By task index, or empty.
+  std::vector<Bytes> inputs{};             ///< TaskDescription::inputs by task index, or empty.
 };
 
 struct SubmitTasks {

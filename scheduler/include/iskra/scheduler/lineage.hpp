@@ -2,7 +2,9 @@
 
 #include <iskra/base/bytes.hpp>
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -35,6 +37,22 @@ struct TaskLocation {
   bool operator==(const TaskLocation&) const = default;
 };
 
+/// The places that each of many partitions or tasks prefers. Equal lists are kept once.
+struct PreferredLocations {
+  /// What it returns need only last until its next call.
+  using ListAt = std::function<const std::vector<TaskLocation>&(std::size_t index)>;
+
+  static PreferredLocations of(std::size_t count, const ListAt& list_at);
+  static PreferredLocations of(const std::vector<std::vector<TaskLocation>>& lists);
+
+  bool empty() const noexcept { return choices.empty(); }
+  std::size_t size() const noexcept { return choices.size(); }
+  const std::vector<TaskLocation>& operator[](std::size_t index) const { return lists[choices[index]]; }
+
+  std::vector<std::vector<TaskLocation>> lists;
+  std::vector<std::uint32_t> choices;  ///< For each partition or task, an index into `lists`.
+};
+
 /// Partition `first_child + i` reads the parent's partition `i`, for each `i` below `length`.
 struct RangeEdge {
   int first_child = 0;
@@ -63,7 +81,7 @@ struct RddDescription {
   std::string name;
   int partitions = 0;
   std::vector<DependencyDescription> dependencies;  ///< None once a checkpoint has cut the lineage.
-  std::vector<std::vector<TaskLocation>> preferred_locations;  ///< By partition, or empty.
+  PreferredLocations preferred_locations;           ///< By partition, or empty.
   Determinism determinism = Determinism::repeatable;
   StorageLevel storage = StorageLevel::none;
   Bytes computation;
