@@ -127,6 +127,14 @@ TEST_CASE("a dependency on a partition that does not exist fails in the caller")
   rig.finish();
 }
 
+TEST_CASE("a choice of preferred locations that do not exist fails in the caller") {
+  Rig rig;
+  const RddId numbers = rig.pinned(rig.source(1), {"a"});
+  rig.rdd(numbers).preferred_locations.choices[0] = 1;
+  CHECK_THROWS_WITH_AS(rig.submit(numbers), doctest::Contains("preferred locations"), Error);
+  rig.finish();
+}
+
 TEST_CASE("a shuffle of no partitions is complete from the start") {
   Rig rig;
   rig.add("a1");

@@ -51,6 +51,10 @@ void check_lineage(const Lineage& lineage, std::span<const int> partitions) {
     if (!rdd.preferred_locations.empty() && std::ssize(rdd.preferred_locations) != rdd.partitions) {
       refuse(rdd, "must name preferred locations for each partition, or for none");
     }
+    for (const std::uint32_t choice : rdd.preferred_locations.choices) {
+      if (choice >= rdd.preferred_locations.lists.size())
+        refuse(rdd, "chooses preferred locations that it lacks");
+    }
     for (const DependencyDescription& dependency : rdd.dependencies) {
       if (dependency.parent >= rdd.id ||
           lineage[position_in(lineage, dependency.parent)].id != dependency.parent) {
