@@ -77,5 +77,43 @@ TEST_CASE("a list that would not fit a message is left out") {
   rig.finish();
 }
 
+TEST_CASE("a task gets no list of a shuffle that a cache spares it") {
+  Rig rig;
+  rig.add("a1");
+  const RddId maps = rig.source(1);
+  const RddId reduced = rig.cached(rig.shuffled({maps}, 4));
+  rig.submit(reduced);
+  rig.end(rig.task(maps, 0), TaskSuccess{MapStatus{.filled = std::vector{0}}, {}});
+  CHECK(listed_maps(rig.task(reduced, 0)) == Ints{0});
+  rig.complete();
+
+  rig.submit(reduced);
+  CHECK(rig.task(reduced, 0).inputs.empty());
+  rig.finish();
+}
+
+TEST_CASE("stages that start together share one allowance for lists, and give it back") {
+  Rig rig({}, {.max_queued_bytes = std::size_t{192} << 20});
+  rig.add("a1" + std::string(100, 'x'), 1);
+  const RddId maps = rig.source(1000);
+  const RddId reduced = rig.shuffled({maps}, 2048);
+  // Each task reads one long list, as those of a cartesian product do. A stage's take over 100 MiB.
+  const auto branch = [&] {
+    const RddId id = rig.narrow({reduced});
+    rig.rdd(id).dependencies[0].edge = NarrowEdge{std::vector(2048, std::vector{0})};
+    return id;
+  };
+  const JobRecord& job = rig.submit(rig.shuffled({branch(), branch(), branch()}, 1));
+  for (int map = 0; map < 1000; ++map)
+    rig.end(rig.tasks.back(), TaskSuccess{MapStatus{.filled = std::vector{0}}, {}});
+  REQUIRE(job.message() == "");
+
+  rig.scheduler().cancel_all_jobs("the test has seen enough");
+  rig.advance(1ms);
+  rig.submit(reduced, {}, std::vector{0});
+  CHECK(listed_maps(rig.task(reduced, 0)).size() == 1000);
+  rig.finish();
+}
+
 }  // namespace
 }  // namespace iskra::test

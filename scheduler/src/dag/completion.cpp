@@ -107,6 +107,7 @@ void JobScheduler::finish_stage(Stage& stage) {
 void JobScheduler::end_attempt(Stage& stage, const std::optional<std::string>& failure) {
   if (stage.state != Stage::State::running) return;
   stage.state = Stage::State::idle;
+  listed_bytes_ -= std::exchange(stage.listed_bytes, 0);
   effects_.events.post([&] {
     event::StageCompleted completed{graph_.info(stage)};
     completed.stage.failure = failure;

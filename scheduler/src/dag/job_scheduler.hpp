@@ -64,8 +64,11 @@ class JobScheduler {
   void on(JobSubmitted event);
   void enqueue(Stage& stage);
   void advance();
+  /// The shuffles that it reads, but for those behind an RDD that is fully cached.
+  std::vector<ShuffleId> uncached_inputs(const Stage& stage, const Plan& plan) const;
   std::vector<Stage*> missing_parents(const Stage& stage);
   void submit_attempt(Stage& stage);
+  void add_input_lists(Stage& stage, const Plan& plan, const Plan::Reach& reach, TaskSet& tasks);
   Bytes encode_lineage(const Stage& stage, const Job& job, const Plan::Reach& reach) const;
 
   // completion.cpp
@@ -126,6 +129,7 @@ class JobScheduler {
   bool resubmission_is_due_ = false;
   JobId newest_job_ = -1;
   TaskSetId next_task_set_ = 0;
+  std::size_t listed_bytes_ = 0;  // Of all stages.
   std::deque<JobGroupCancelled> cancelled_groups_;
   std::optional<std::string> stop_reason_;
 

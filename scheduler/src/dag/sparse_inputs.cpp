@@ -11,7 +11,6 @@ namespace {
 
 // Past these limits a task gets no list, and its executor asks for the locations of the whole shuffle.
 constexpr std::size_t most_input_bytes_of_task = std::size_t{256} << 10;
-constexpr std::size_t most_input_bytes_of_set = std::size_t{128} << 20;
 constexpr int most_edges_of_task = 1024;
 
 /// Follows a task's narrow dependencies to the reduce partitions that it reads.
@@ -98,7 +97,7 @@ void SparseShuffle::append(int partition, std::string& out) const {
 }
 
 std::vector<Bytes> list_inputs(std::span<const RddDescription* const> rdds, std::span<const int> partitions,
-                               const SparseShuffles& shuffles) {
+                               const SparseShuffles& shuffles, std::size_t most_bytes) {
   if (shuffles.empty()) return {};
   std::vector<std::pair<const SparseShuffle*, int>> lists;
   std::vector<std::size_t> sizes;  // By task.
@@ -110,7 +109,7 @@ std::vector<Bytes> list_inputs(std::span<const RddDescription* const> rdds, std:
       const auto shuffle = shuffles.find(id);
       if (shuffle == shuffles.end()) continue;
       const std::size_t more = shuffle->second->bytes(partition);
-      if (size + more > most_input_bytes_of_task || total + more > most_input_bytes_of_set) continue;
+      if (size + more > most_input_bytes_of_task || total + more > most_bytes) continue;
       lists.emplace_back(shuffle->second, partition);
       size += more;
       total += more;

@@ -43,8 +43,9 @@ class SparseShuffle {
 
 using SparseShuffles = std::map<ShuffleId, const SparseShuffle*>;
 
-/// TaskDescription::inputs for each of `partitions` of the last of a stage's `rdds`.
+/// TaskDescription::inputs for each of `partitions` of the last of a stage's `rdds`. Lists that would
+/// take the total past `most_bytes` are left out.
 std::vector<Bytes> list_inputs(std::span<const RddDescription* const> rdds, std::span<const int> partitions,
-                               const SparseShuffles& shuffles);
+                               const SparseShuffles& shuffles, std::size_t most_bytes);
 
 }  // namespace iskra::scheduling

@@ -96,6 +96,7 @@ struct Stage {
   int consecutive_failures = 0;
   int latest_tasks = 0;
   Instant latest_submission;
+  std::size_t listed_bytes = 0;                    ///< Of its running attempt's input lists.
   std::vector<std::shared_ptr<const Plan>> plans;  ///< Those that its open attempts run.
   std::set<ShuffleId> unstable_inputs;             ///< Of its open attempts.
   std::set<ShuffleId> failed_inputs;  ///< Needed after all, whatever seems to be cached in front of them.

@@ -10,6 +10,12 @@
 #include <utility>
 
 namespace iskra::scheduling {
+namespace {
+
+/// For all running stages together, since any number of them may start at once.
+constexpr std::size_t most_listed_bytes = std::size_t{128} << 20;
+
+}  // namespace
 
 void JobScheduler::on(JobSubmitted event) {
   Job& job = graph_.add(std::move(event));
@@ -51,12 +57,16 @@ void JobScheduler::advance() {
   }
 }
 
-std::vector<Stage*> JobScheduler::missing_parents(const Stage& stage) {
-  const Plan& plan = *graph_.oldest_job(stage).plan;
+std::vector<ShuffleId> JobScheduler::uncached_inputs(const Stage& stage, const Plan& plan) const {
   const auto is_cached = [this](const RddDescription& rdd) {
     return rdd.storage != StorageLevel::none && caches_.is_fully_cached(rdd.id);
   };
-  std::vector<ShuffleId> needed = plan.reach(stage.rdd, is_cached).shuffles;
+  return plan.reach(stage.rdd, is_cached).shuffles;
+}
+
+std::vector<Stage*> JobScheduler::missing_parents(const Stage& stage) {
+  const Plan& plan = *graph_.oldest_job(stage).plan;
+  std::vector<ShuffleId> needed = uncached_inputs(stage, plan);
   if (!stage.failed_inputs.empty()) {
     std::ranges::set_intersection(plan.reach(stage.rdd).shuffles, stage.failed_inputs,
                                   std::back_inserter(needed));
@@ -106,12 +116,7 @@ void JobScheduler::submit_attempt(Stage& stage) {
   // On a single host, where a reducer's input lies makes no difference.
   tasks.preferred_locations =
       place_tasks(reach.rdds, tasks.partitions, caches_, executors_by_host_.size() > 1 ? &outputs_ : nullptr);
-  SparseShuffles sparse;
-  for (const ShuffleId shuffle : reach.shuffles) {
-    const SparseShuffle* blocks = outputs_.contains(shuffle) ? outputs_.sparse(shuffle) : nullptr;
-    if (blocks != nullptr) sparse.emplace(shuffle, blocks);
-  }
-  tasks.inputs = list_inputs(reach.rdds, tasks.partitions, sparse);
+  if (!reach.shuffles.empty()) add_input_lists(stage, *job.plan, reach, tasks);
 
   if (stage.attempts > 0) {
     effects_.events.recovery(RecoveryPath::stage_resubmission, stage.id, {},
@@ -124,6 +129,16 @@ void JobScheduler::submit_attempt(Stage& stage) {
   if (stage.plans.empty() || stage.plans.back() != job.plan) stage.plans.push_back(job.plan);
   effects_.events.post([&] { return event::StageSubmitted{graph_.info(stage), job.properties}; });
   effects_.to_driver_endpoint.emplace_back(SubmitTasks{std::move(tasks)});
+}
+
+void JobScheduler::add_input_lists(Stage& stage, const Plan& plan, const Plan::Reach& reach, TaskSet& tasks) {
+  SparseShuffles sparse;
+  for (const ShuffleId shuffle : uncached_inputs(stage, plan)) {
+    if (const SparseShuffle* blocks = outputs_.sparse(shuffle)) sparse.emplace(shuffle, blocks);
+  }
+  tasks.inputs = list_inputs(reach.rdds, tasks.partitions, sparse, most_listed_bytes - listed_bytes_);
+  for (const Bytes& inputs : tasks.inputs) stage.listed_bytes += inputs.size();
+  listed_bytes_ += stage.listed_bytes;
 }
 
 Bytes JobScheduler::encode_lineage(const Stage& stage, const Job& job, const Plan::Reach& reach) const {
