@@ -26,6 +26,8 @@ struct Tally {
   std::int64_t faults = 0;
   std::int64_t tasks = 0;
   std::int64_t spills = 0;
+  std::int64_t listed_tasks = 0;  ///< Launched with a list of a sparse shuffle's blocks that is not empty.
+  std::int64_t listed_fetch_failures = 0;
   std::array<std::int64_t, iskra::recovery_path_count> recoveries{};
 };
 

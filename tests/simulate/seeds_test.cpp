@@ -5,6 +5,7 @@
 #include <set>
 
 #include "checks/answers.hpp"
+#include "draw/cluster.hpp"
 #include "harness.hpp"
 
 namespace simulate {
@@ -31,6 +32,18 @@ TEST_CASE("seeds draw every operation and every action") {
   }
   CHECK(operations.size() == static_cast<std::size_t>(Operation::reload) + 1);
   CHECK(verbs.size() == static_cast<std::size_t>(Verb::save) + 1);
+}
+
+TEST_CASE("seeds draw sparse shuffles whose fetches fail") {
+  Tally tally;
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    if (!is_sparse(seed)) continue;
+    const Scenario scenario = draw_scenario(seed);
+    iskra::Simulation cluster(scenario.cluster);
+    tally += run_scenario(scenario, cluster);
+  }
+  CHECK(tally.listed_tasks >= 100);
+  CHECK(tally.listed_fetch_failures >= 10);
 }
 
 TEST_CASE("an answer is held to as much order as is promised, and no more") {

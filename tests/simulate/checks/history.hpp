@@ -53,6 +53,9 @@ struct Ending {
 /// Counts the ending in the history's tally.
 void check_ending(const Ending& ending, History& history, const iskra::Simulation& cluster);
 
+/// Adds to the history's tally what only the messages tell.
+void count_listed_tasks(const iskra::Simulation& cluster, History& history);
+
 /// Each job and task ended once, and no task or stage failed and no executor went without a cause.
 void check_history(const History& history, const iskra::Simulation& cluster, const Scenario& scenario);
 

@@ -101,6 +101,8 @@ class Settings {
 
 bool is_stormy(std::uint64_t seed) { return Dice(seed, 1002).chance(0.3); }
 
+bool is_sparse(std::uint64_t seed) { return Dice(seed, 1003).chance(0.15); }
+
 iskra::SimulationOptions draw_cluster(std::uint64_t seed) {
   Dice dice(seed, 1000);
   iskra::SimulationOptions cluster{.seed = seed};
@@ -126,6 +128,7 @@ iskra::SimulationOptions draw_cluster(std::uint64_t seed) {
     cluster.task_time = dice.one_of({100ms, 500ms, 1000ms});
     settings.storm();
   }
+  if (is_sparse(seed)) cluster.executors = std::max(cluster.executors, dice.between(3, 5));
   return cluster;
 }
 

@@ -14,6 +14,10 @@ namespace simulate {
 /// outlast a resubmission, its limits are generous, and its fetches fail while the executors live on.
 bool is_stormy(std::uint64_t seed);
 
+/// Whether the seed aims at sparse shuffles, whose reducers come with lists of their blocks: it has few
+/// records, many partitions and several executors.
+bool is_sparse(std::uint64_t seed);
+
 iskra::SimulationOptions draw_cluster(std::uint64_t seed);
 
 /// About how long that many tasks take there without faults.

@@ -14,13 +14,20 @@ using iskra::StorageLevel;
 
 constexpr std::size_t most_partitions = 16;
 
+/// A map of so many reducers counts as sparse with up to two blocks.
+constexpr int sparse_partitions = 16;
+
 class JobDrawer {
  public:
   explicit JobDrawer(std::uint64_t seed)
-      : is_stormy_(is_stormy(seed)), dice_(seed, 1001), scenario_{.cluster = draw_cluster(seed)} {
+      : is_stormy_(is_stormy(seed)),
+        is_sparse_(is_sparse(seed)),
+        dice_(seed, 1001),
+        scenario_{.cluster = draw_cluster(seed)} {
     // Large data is slow, and only a small budget makes it interesting.
     const bool is_large = scenario_.cluster.conf.contains("spark.executor.memory") && dice_.chance(0.04);
     source_rows_ = is_large ? 12'000 : dice_.one_of({20, 60, 200, 600});
+    if (is_sparse_) source_rows_ = dice_.one_of({10, 20, 30});
     // A seed that favours a few operations goes deeper into them than an even mix would.
     for (int left = dice_.between(0, 3); left > 0; --left) {
       favourites_.push_back(dice_.chance(0.5) ? between(map, reload)
@@ -61,6 +68,7 @@ class JobDrawer {
   Step draw_common(Operation operation) {
     Step step{.operation = operation, .partitions = dice_.one_of({1, 2, 2, 3, 3, 4, 5, 8})};
     if (is_stormy_) step.partitions = dice_.between(3, 8);
+    if (is_sparse_ && (operation >= reduce_by_key || dice_.chance(0.7))) step.partitions = sparse_partitions;
     step.keys = dice_.magnitude(2 * source_rows_);
     step.salt = dice_();
     step.variant = dice_.chance(0.4);
@@ -120,7 +128,9 @@ class JobDrawer {
     if (step.operation == crash && scenario_.cluster.executors == 0) return;
     const auto most_rows = 4 * static_cast<std::size_t>(source_rows_);
     std::optional<Expected> made = model_step(step, model_, most_rows);
-    if (!made || made->size() > most_rows || made->partitions.size() > most_partitions) return;
+    // A sparse seed needs the room for unions and products.
+    const std::size_t widest = is_sparse_ ? 4 * most_partitions : most_partitions;
+    if (!made || made->size() > most_rows || made->partitions.size() > widest) return;
     const auto tasks_of = [this](int input) {
       return input < 0 ? 0 : tasks_[static_cast<std::size_t>(input)];
     };
@@ -178,6 +188,7 @@ class JobDrawer {
   }
 
   bool is_stormy_;
+  bool is_sparse_;
   Dice dice_;
   Scenario scenario_;
   std::vector<Expected> model_;

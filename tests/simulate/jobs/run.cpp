@@ -68,6 +68,7 @@ class Run : public std::enable_shared_from_this<Run> {
     for (const iskra::FileStatus& file : cluster_.files("driver").list(committers_directory))
       committers.insert(std::stoll(std::string(iskra::file_name(file.path))));
     check_trace(cluster_, *history_, std::move(committers));
+    count_listed_tasks(cluster_, *history_);
     history_->tally.faults = std::ssize(cluster_.drawn_faults());
     return history_->tally;
   }
