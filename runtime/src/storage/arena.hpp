@@ -31,6 +31,12 @@ class Arena {
     if (end == top_) top_ = tail;
   }
 
+  /// Whether an allocation of `least` bytes would start at `place`, in the same chunk. Chunks may happen to
+  /// be neighbours, but nothing may depend on that, or a seed would not replay.
+  bool continues(const char* place, std::size_t least) const noexcept {
+    return place == top_ && least <= static_cast<std::size_t>(end_ - top_);
+  }
+
   void clear() noexcept;
   void swap(Arena& other) noexcept;
 

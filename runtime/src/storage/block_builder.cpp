@@ -87,11 +87,12 @@ void BlockBuilder::make_room(int piece, std::size_t bytes) {
   if (cursor.start != nullptr) memory_.take_back(cursor.at, std::exchange(cursor.end, cursor.at));
   if (may_grow) wanted = std::min(wanted, segment_bytes - used);
 
+  const bool grows = may_grow && memory_.continues(cursor.at, bytes);
   std::span<char> room = memory_.allocate(bytes, wanted);
   if (room.empty()) {
     spill();
     room = memory_.allocate(bytes, bytes);
-  } else if (may_grow && room.data() == cursor.at) {
+  } else if (grows) {
     cursor.end = room.data() + room.size();
     return;
   }

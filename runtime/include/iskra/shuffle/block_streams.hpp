@@ -121,7 +121,8 @@ class DecodedStream final : public Stream<T> {
   }
 
   std::span<const T> read() override {
-    if constexpr (is_frozen<const T>()) {
+    // Whether a stricter alignment holds would differ from run to run.
+    if constexpr (is_frozen<const T>() && alignof(T) <= alignof(std::max_align_t)) {
       // Short segments are better gathered into one batch.
       constexpr std::size_t shortest = Batch<T>::max_records / 8;
       if (cursor_.find_records() && cursor_.left >= std::min<std::uint64_t>(shortest, cursor_.unread) &&
