@@ -58,9 +58,10 @@ class Poller {
   virtual void wake() = 0;
 };
 
-/// Runs actors, timers and posted functions, one at a time: on its own thread, or as a part of a seeded
-/// simulation. All of these are *handlers*, which must not wait. Any thread may call a loop, unless a method
-/// says otherwise. A loop that has shut down discards what it is given.
+/// Runs actors, timers and posted functions, one at a time: on its own thread, on that of a task that has
+/// just ended, or as a part of a seeded simulation. All of these are *handlers*, which must not wait. Any
+/// thread may call a loop, unless a method says otherwise. A loop that has shut down discards what it is
+/// given.
 class Loop {
  public:
   virtual ~Loop() = default;
