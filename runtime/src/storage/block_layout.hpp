@@ -81,7 +81,7 @@ class BlockLayout {
 
   std::vector<Part> parts() const;
   std::size_t memory_bytes() const noexcept { return memory_.held(); }
-  bool is_in_memory() const noexcept { return packed_ || files_.empty(); }
+  bool is_in_memory() const noexcept { return files_.empty(); }
   const FileList& files() const noexcept { return files_; }
 
  private:

@@ -14,8 +14,7 @@ using Answer = std::shared_ptr<const ShuffleLocations>;
 
 Answer arrange(const Bytes& reply) {
   auto statuses = decode<MapOutputStatuses>(reply);
-  ShuffleLocations locations{
-      .epoch = statuses.epoch, .registered = statuses.registered, .map_count = statuses.outputs.size()};
+  ShuffleLocations locations{.epoch = statuses.epoch, .registered = statuses.registered};
   for (BlockManagerId& server : statuses.servers) locations.holders.push_back({std::move(server)});
   int map = 0;
   for (const MapOutputLocation& output : statuses.outputs) {
@@ -40,10 +39,7 @@ Answer find_listed(ShuffleId shuffle, int partition, const BlockTask& task) {
     std::vector<InputBlock> blocks;
     while (!listed.empty()) blocks.push_back(decode<InputBlock>(listed));
 
-    ShuffleLocations locations{.epoch = task.epoch,
-                               .registered = true,
-                               .is_whole = false,
-                               .map_count = static_cast<std::size_t>(list.map_count)};
+    ShuffleLocations locations{.epoch = task.epoch, .registered = true, .is_whole = false};
     std::ranges::stable_sort(blocks, {}, &InputBlock::executor);
     for (const InputBlock& block : blocks) {
       if (block.map < 0 || block.map >= list.map_count) throw_undecodable("an input list names no such map");

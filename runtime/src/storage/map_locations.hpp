@@ -25,7 +25,6 @@ struct ShuffleLocations {
   bool registered = false;
   bool is_whole = true;  ///< Otherwise it has only the maps that may hold something of one reduce partition.
   std::optional<int> missing_map;
-  std::size_t map_count = 0;
   std::vector<Holder> holders;
 };
 
