@@ -41,7 +41,7 @@ RangePlan plan_ranges(const std::vector<SampleWeight>& sample, int partitions, i
   const double ranges = std::clamp(records / 100'000, 1.0 * ranges_per_partition, 4.0 * ranges_per_partition);
   const std::size_t sampled = sample.size() / last_positions.size();
   const double most = std::min(records / 64, static_cast<double>(sampled));
-  RangePlan plan{static_cast<int>(last_positions.size()), static_cast<int>(std::clamp(most, 1.0, ranges))};
+  RangePlan plan{static_cast<int>(std::clamp(most, 1.0, ranges))};
   std::size_t begin = 0;
   for (const std::size_t last : last_positions) {
     std::vector<std::size_t> bounds = cut_evenly(sample, begin, last + 1, plan.ranges_per_partition);

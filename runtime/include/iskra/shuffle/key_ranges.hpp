@@ -94,7 +94,6 @@ struct SampleWeight {
 };
 
 struct RangePlan {
-  int partitions = 1;
   int ranges_per_partition = 1;
   std::vector<std::size_t> bounds;  ///< Positions in the sample.
 };
